@@ -1,0 +1,17 @@
+from .classify.classifier import PollenClassifier as PollenClassifier
+from .classify.svm import LinearSVM as LinearSVM
+from .coding.codes import Codes as Codes
+from .coding.dictionary import Dictionary as Dictionary
+from .coding.lasso import weighted_lasso as weighted_lasso
+from .coding.pooling import encode_pooled as encode_pooled
+from .coding.saco import saco1 as saco1
+from .coding.saco import saco2 as saco2
+from .coding.weights import SpatialWeights as SpatialWeights
+from .features.patches import PatchExtractor as PatchExtractor
+from .graphs.alignment import align as align
+from .graphs.knn import knn_graph as knn_graph
+from .graphs.medoids import k_medoids as k_medoids
+from .graphs.rotation import rotation_graph as rotation_graph
+from .selection.exemplars import select_exemplars as select_exemplars
+from .selection.facility import facility_location as facility_location
+from .workflows.load import load as load
