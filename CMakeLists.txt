@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.24)
+project(pollenfast VERSION 0.1.0 LANGUAGES CXX)
+
+option(POLLENFAST_PYTHON "Build the Python extension" ${SKBUILD})
+option(POLLENFAST_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${POLLENFAST_WERROR})
+# Kernels spell out each fused multiply-add, so that a row's bits never depend on which loop
+# variant the compiler gave it.
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
+
+find_package(Threads REQUIRED)
+
+file(GLOB drivers CONFIGURE_DEPENDS cpp/src/*.cpp)
+add_library(pollenfast_core STATIC ${drivers})
+add_library(pollenfast::core ALIAS pollenfast_core)
+target_include_directories(pollenfast_core PUBLIC cpp/include PRIVATE cpp/src)
+target_compile_features(pollenfast_core PUBLIC cxx_std_20)
+target_link_libraries(pollenfast_core PUBLIC Threads::Threads)
+
+# Compiles the inner loops for one instruction set, in a namespace of that name. They are always
+# optimised: an inline function left out of line could be merged with another set's copy.
+file(GLOB kernels CONFIGURE_DEPENDS cpp/src/kernels/*.cpp)
+function(add_kernels isa)
+  add_library(kernels_${isa} OBJECT ${kernels})
+  target_include_directories(kernels_${isa} PRIVATE cpp/include cpp/src)
+  target_compile_definitions(kernels_${isa} PRIVATE POLLENFAST_TARGET=${isa})
+  target_compile_options(kernels_${isa} PRIVATE -O3 ${ARGN})
+  target_sources(pollenfast_core PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
+endfunction()
+
+add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+  add_kernels(avx2 ${avx2})
+  add_kernels(avx512 ${avx2} -mavx512f -mavx512vl -mavx512bw -mavx512dq)
+endif()
+
+if(POLLENFAST_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${bindings})
+  target_link_libraries(_core PRIVATE pollenfast::core)
+  install(TARGETS _core DESTINATION pollenfast)
+endif()

@@ -1,0 +1,7 @@
+#include "arrays.hpp"
+
+namespace pollenfast::bindings {
+
+void bind_coding(py::module_&) {}
+
+}  // namespace pollenfast::bindings

@@ -1,0 +1,76 @@
+// The register-tiled product behind every kernel, open at the end for a fused step.
+#pragma once
+
+#include "kernels/product.hpp"
+#include "kernels/simd.hpp"
+
+namespace pollenfast::POLLENFAST_TARGET {
+
+// Six rows by this many vectors of sums, with one row of operands, fill the registers.
+inline constexpr std::size_t kTileVecs = kRegisters == 32 ? 4 : 2;
+
+template <std::size_t Rows, std::size_t Vecs, class Finish>
+POLLENFAST_INLINE void multiply_tile(MatrixView<const float> a, std::size_t i, PackedView b,
+                                     std::size_t j, Finish& finish) {
+  const float* left = a.row(i);
+  const float* right = b.data + j / kPanel * kPanel * b.depth + j % kPanel;
+  Vec sums[Rows][Vecs] = {};
+#pragma GCC unroll 2
+  for (std::size_t d = 0; d < b.depth; ++d) {
+    Vec columns[Vecs];
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Vecs; ++v) {
+      columns[v] = load(right + (v * kLanes / kPanel * b.depth + d) * kPanel + v * kLanes % kPanel);
+    }
+#pragma GCC unroll 6
+    for (std::size_t r = 0; r < Rows; ++r) {
+      const Vec x = broadcast(left[r * a.stride + d]);
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < Vecs; ++v) sums[r][v] = fma(x, columns[v], sums[r][v]);
+    }
+  }
+#pragma GCC unroll 6
+  for (std::size_t r = 0; r < Rows; ++r) {
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Vecs; ++v) finish(i + r, j + v * kLanes, sums[r][v]);
+  }
+}
+
+template <std::size_t Vecs, class Finish>
+void multiply_strip(MatrixView<const float> a, PackedView b, std::size_t j, Finish finish) {
+  std::size_t i = 0;
+  for (; i + kTileRows <= a.rows; i += kTileRows)
+    multiply_tile<kTileRows, Vecs>(a, i, b, j, finish);
+  for (; i + 2 <= a.rows; i += 2) multiply_tile<2, Vecs>(a, i, b, j, finish);
+  if (i < a.rows) multiply_tile<1, Vecs>(a, i, b, j, finish);
+}
+
+/// Calls finish(i, j, sums) with lane l of `sums` equal to a.row(i) · (row j + l of b), for every
+/// i and every multiple j of kLanes below padded(b.rows). For one i, the calls come in order of j.
+///
+/// Each sum is one chain in order of depth, so its bits do not depend on the tile that it falls in.
+/// A strip of b meets all of a in turn: give a some 50 to 200 rows, so that both stay in L2.
+template <class Finish>
+void for_each_product(MatrixView<const float> a, PackedView b, Finish finish) {
+  const std::size_t end = padded(b.rows);
+  std::size_t j = 0;
+  for (; j + kTileVecs * kLanes <= end; j += kTileVecs * kLanes) {
+    multiply_strip<kTileVecs>(a, b, j, finish);
+  }
+  if constexpr (kTileVecs * kLanes > kPanel) {
+    if (end - j == 3 * kLanes) multiply_strip<3>(a, b, j, finish);
+    if (end - j == 2 * kLanes) multiply_strip<2>(a, b, j, finish);
+    if (end - j == kLanes) multiply_strip<1>(a, b, j, finish);
+  }
+}
+
+/// Stores the lanes of v that fall inside `out`, from column j of row i on.
+POLLENFAST_INLINE void store_within(MatrixView<float> out, std::size_t i, std::size_t j, Vec v) {
+  if (j + kLanes <= out.cols) {
+    store(out.row(i) + j, v);
+  } else if (j < out.cols) {
+    store_first(out.row(i) + j, v, out.cols - j);
+  }
+}
+
+}  // namespace pollenfast::POLLENFAST_TARGET
