@@ -1,0 +1,154 @@
+"""From an image file's bytes to upright planes. The content picks the decoder, never the name."""
+
+from typing import BinaryIO
+
+import numpy as np
+
+from .._extras import requires
+from .pixels import TOO_LARGE, Planes, check_size
+
+with requires("lab"):
+    import imagecodecs
+    import tifffile
+    from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
+
+_PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF")
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# Where a PNG file states its bits a sample.
+_PNG_DEPTH_OFFSET = 24
+# Pillow modes whose samples are grey or RGB as they stand.
+_PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F")
+_GREY = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.MINISWHITE)
+
+
+def decode(file: BinaryIO) -> Planes:
+    """Decode a JPEG, PNG, TIFF, BMP, GIF or WebP file at its full depth."""
+    start = file.read(_PNG_DEPTH_OFFSET + 1)
+    if not start:
+        raise ValueError("the file is empty")
+    file.seek(0)
+    if start.startswith(_TIFF_SIGNATURES):
+        return _decode_tiff(file)
+    with _open(file) as image:
+        if image.format != "PNG" or start[_PNG_DEPTH_OFFSET] != 16 or image.mode == "I;16":
+            return from_pillow(image)
+        # Pillow keeps only the high byte of 16-bit colour, which is near black for 12-bit data.
+        check_size(1, image.height, image.width)
+        orientation = _orientation(image)
+        file.seek(0)
+        return Planes(_upright(imagecodecs.png_decode(file.read())[np.newaxis], orientation))
+
+
+def from_pillow(image: Image.Image) -> Planes:
+    """Return the frames of a Pillow image as planes."""
+    # A camera's JPEG may carry previews and gain maps as further frames.
+    n_frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+    check_size(n_frames, image.height, image.width)
+    if n_frames == 1:
+        samples = _frame_samples(image)[np.newaxis]
+    else:
+        size = image.size
+        frames = (frame for frame in ImageSequence.Iterator(image) if frame.size == size)
+        samples = np.stack([np.asarray(frame.convert("RGBA")) for frame in frames])
+    return Planes(_upright(samples, _orientation(image)))
+
+
+def _open(file: BinaryIO) -> Image.Image:
+    try:
+        return Image.open(file, formats=_PILLOW_FORMATS)
+    except UnidentifiedImageError:
+        raise ValueError(
+            "not a JPEG, PNG, TIFF, BMP, GIF or WebP image, or its header is damaged"
+        ) from None
+    except Image.DecompressionBombError:
+        raise ValueError(TOO_LARGE) from None
+
+
+def _frame_samples(image: Image.Image) -> np.ndarray:
+    if "transparency" in image.info and image.mode != "I;16":
+        image = image.convert("RGBA")
+    elif image.mode not in _PLAIN_MODES:
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    return np.atleast_3d(np.asarray(image))
+
+
+def _orientation(image: Image.Image) -> int:
+    return image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def _upright(samples: np.ndarray, orientation: int) -> np.ndarray:
+    """Undo an EXIF or TIFF orientation, on a view of (planes, height, width, channels)."""
+    if orientation in (5, 6, 7, 8):
+        samples = samples.swapaxes(1, 2)
+    if orientation in (2, 3, 6, 7):
+        samples = samples[:, :, ::-1]
+    if orientation in (3, 4, 7, 8):
+        samples = samples[:, ::-1]
+    return samples
+
+
+def _decode_tiff(file: BinaryIO) -> Planes:
+    with tifffile.TiffFile(file) as tiff:
+        pages = _full_size_pages(tiff)
+        first = pages[0]
+        if first.photometric not in (*_GREY, tifffile.PHOTOMETRIC.RGB):
+            with _open(file) as image:  # Pillow converts palettes, CMYK, YCbCr and Lab.
+                return from_pillow(image)
+        samples = np.concatenate([_page_samples(page) for page in pages])
+        imagej = tiff.imagej_metadata or {}
+        if imagej.get("mode") == "composite" and imagej.get("channels") == 3:
+            # ImageJ saves colour deeper than 8 bits as a page for each of red, green and blue.
+            samples = np.moveaxis(samples.reshape(-1, 3, *samples.shape[1:3]), 1, -1)
+        return Planes(
+            _upright(samples, first.tags.valueof("Orientation", 1)),
+            white=_stated_white(first),
+            inverted=first.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
+        )
+
+
+def _full_size_pages(tiff: tifffile.TiffFile) -> list[tifffile.TiffPage]:
+    """Return the pages that are no thumbnails, having checked that they are whole and not huge."""
+    pages = [page.aspage() for page in tiff.pages]
+    if not pages or _is_cut_off(tiff, pages):
+        raise ValueError("the file is truncated")
+    largest = max(pages, key=lambda page: page.imagelength * page.imagewidth)
+    pages = [page for page in pages if (page.shape, page.dtype) == (largest.shape, largest.dtype)]
+    n_planes = len(pages) * largest.imagedepth
+    if _samples_are_planes(largest):
+        n_planes *= largest.samplesperpixel
+    check_size(n_planes, largest.imagelength, largest.imagewidth)
+    return pages
+
+
+def _is_cut_off(tiff: tifffile.TiffFile, pages: list[tifffile.TiffPage]) -> bool:
+    # tifffile reads what it can of such a file. In a whole one the last page links to zero.
+    handle, link_size = tiff.filehandle, tiff.tiff.offsetsize
+    handle.seek(tiff.pages.next_page_offset)
+    return handle.read(link_size) != bytes(link_size) or any(
+        offset + count > handle.size
+        for page in pages
+        for offset, count in zip(page.dataoffsets, page.databytecounts, strict=True)
+    )
+
+
+def _has_alpha(page: tifffile.TiffPage) -> bool:
+    return len(page.extrasamples) == 1 and page.extrasamples[0] != tifffile.EXTRASAMPLE.UNSPECIFIED
+
+
+def _samples_are_planes(page: tifffile.TiffPage) -> bool:
+    return page.photometric in _GREY and not _has_alpha(page)
+
+
+def _page_samples(page: tifffile.TiffPage) -> np.ndarray:
+    # Unsqueezed, a page is (separate samples, depth, height, width, interleaved samples).
+    samples = np.moveaxis(page.asarray(squeeze=False, maxworkers=1), 0, -1)
+    samples = samples.reshape(*samples.shape[:3], -1)
+    if _samples_are_planes(page):
+        return np.moveaxis(samples, -1, 1).reshape(-1, *samples.shape[1:3], 1)
+    return samples if _has_alpha(page) else samples[..., :3]
+
+
+def _stated_white(page: tifffile.TiffPage) -> int | None:
+    """Return the white level of packed samples, such as 4 or 12 bits each."""
+    bits = page.bitspersample
+    return 2**bits - 1 if isinstance(bits, int) and bits % 8 else None

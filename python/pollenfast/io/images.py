@@ -1,0 +1,111 @@
+"""Finding images, and reading them as a viewer shows them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._extras import requires
+from .decoding import decode, from_pillow
+from .pixels import Planes, check_size, to_rgb
+
+with requires("lab"):
+    from PIL import Image
+
+_READABLE = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp"}
+# These are found too, so that they are named as unreadable and not passed over in silence.
+_UNREADABLE = {".heic", ".heif", ".avif", ".jp2", ".jxl", ".pgm", ".ppm", ".czi", ".nd2", ".lif"}
+_SUFFIXES = tuple(_READABLE | _UNREADABLE)
+# What archivers, Windows and network drives leave behind, besides names that start with a dot.
+_JUNK = {"__macosx", "__pycache__", "$recycle.bin", "system volume information", "@eadir"}
+
+
+class UnreadableImage(ValueError):
+    """An image cannot be used. The message names the file and the cause."""
+
+
+def read_image(path: str | os.PathLike[str]) -> NDArray[np.float32]:
+    """Read a file as upright RGB, (height, width, 3) in [0, 1].
+
+    Any depth and colour mode is accepted, and a stack gives its sharpest plane. Safe to call from
+    several threads. Raises `UnreadableImage`.
+    """
+    try:
+        with Path(path).open("rb") as file:
+            return to_rgb(decode(file))
+    except MemoryError:
+        raise
+    except Exception as error:  # On damaged bytes the decoders raise errors of every type.
+        raise UnreadableImage(f"{path}: {_cause(error)}") from error
+
+
+def as_rgb(array: ArrayLike | Image.Image) -> NDArray[np.float32]:
+    """Convert pixels as `read_image` converts a file's. The input is never changed.
+
+    `array` is a Pillow image, (height, width), or (height, width, channels) with grey or RGB and
+    an optional alpha. Either shape may have a leading axis of planes.
+
+    >>> as_rgb(np.array([[0, 4095]], dtype=np.uint16)).tolist()
+    [[[0.0, 0.0, 0.0], [1.0, 1.0, 1.0]]]
+    """
+    if isinstance(array, Image.Image):
+        return to_rgb(from_pillow(array))
+    given = np.asarray(array)
+    if given.dtype.kind not in "biuf":
+        raise ValueError(f"an image must hold real numbers, not dtype {given.dtype}")
+    has_channels = given.ndim >= 3 and 1 <= given.shape[-1] <= 4
+    samples = given if has_channels else given[..., np.newaxis]
+    if samples.ndim not in (3, 4):
+        raise ValueError(
+            "an image must have shape (height, width) or (height, width, 1 to 4 channels), "
+            f"with an optional first axis of planes, not {given.shape}"
+        )
+    if samples.ndim == 3:
+        samples = samples[np.newaxis]
+    check_size(*samples.shape[:3])
+    return to_rgb(Planes(samples))
+
+
+def find_images(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """List the given files and the images anywhere under the given folders, each once.
+
+    Folders are read in order of name, without hidden and system files. A file that is given by
+    name is always listed. A path that does not exist raises `FileNotFoundError`.
+    """
+    found: dict[str, Path] = {}
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        path.stat()
+        if path.is_dir():
+            for location, image in _walk(path, ()):
+                found.setdefault(location, image)
+        else:
+            found.setdefault(str(path.parent.resolve() / path.name), path)
+    return list(found.values())
+
+
+def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
+    """List a folder in order of name, without hidden and system files."""
+    with os.scandir(folder) as entries:
+        kept = [e for e in entries if not e.name.startswith(".") and e.name.lower() not in _JUNK]
+    return sorted(kept, key=lambda entry: entry.name)
+
+
+def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
+    """Yield each image's location, which is the same by any route, and its path from `folder`."""
+    real = folder.resolve()
+    if real in ancestors:  # A link back to a folder above.
+        return
+    for entry in visible_entries(folder):
+        if entry.is_dir():
+            yield from _walk(folder / entry.name, (*ancestors, real))
+        elif entry.name.lower().endswith(_SUFFIXES):
+            yield f"{real}{os.sep}{entry.name}", folder / entry.name
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    # This package's refusals are plain ValueErrors that already read well.
+    return str(error) if type(error) is ValueError else f"truncated or damaged ({error})"

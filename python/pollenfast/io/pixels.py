@@ -1,0 +1,105 @@
+"""From samples of any depth, in one plane or many, to one RGB picture in [0, 1]."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+# As float32 RGB this is 600 MB, far beyond any picture of one grain.
+MAX_PIXELS = 50_000_000
+TOO_LARGE = f"past the limit of {MAX_PIXELS:,} pixels; crop the image to one grain"
+
+# Cameras of these depths all save into 16-bit files, and few say which they are.
+_WHITE_LEVELS = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16))
+# Resampling and sharpening push floats a little outside their range.
+_OVERSHOOT = 0.25
+
+
+@dataclass(frozen=True)
+class Planes:
+    """Upright focal planes, with their samples as stored."""
+
+    samples: np.ndarray
+    """(planes, height, width, channels): grey or RGB, then alpha if there is one."""
+    white: int | None = None
+    """The value of full brightness, where the file states it."""
+    inverted: bool = False
+    """Whether zero stands for white."""
+
+
+def check_size(n_planes: int, height: int, width: int) -> None:
+    """Refuse a picture with no pixels or too many. Decoders call this before they decode."""
+    if n_planes * height * width == 0:
+        raise ValueError("the image has no pixels")
+    if n_planes * height * width > MAX_PIXELS:
+        planes = f" in {n_planes} planes" if n_planes > 1 else ""
+        raise ValueError(f"{width} × {height} pixels{planes} is {TOO_LARGE}")
+
+
+def to_rgb(planes: Planes) -> NDArray[np.float32]:
+    """Return the sharpest plane as a new (height, width, 3) array in [0, 1]."""
+    n_channels = planes.samples.shape[-1]
+    n_colours = 3 if n_channels >= 3 else 1
+    colours = planes.samples[..., :n_colours]
+    black, white = _levels(colours, planes.white)
+    index = sharpest_plane(colours)
+
+    picture = _scale(colours[index], black, white)
+    if planes.inverted:
+        picture = 1 - picture
+    if n_channels > n_colours:
+        alpha = planes.samples[index, ..., n_colours:]
+        opacity = _scale(alpha, *_levels(alpha))
+        picture = picture * opacity + (1 - opacity)  # Over white, like the light behind a slide.
+    return picture if n_colours == 3 else np.concatenate([picture] * 3, axis=-1)
+
+
+def sharpest_plane(stack: np.ndarray) -> int:
+    """Return the index of the plane of (planes, height, width, channels) that is best in focus."""
+    return 0 if len(stack) == 1 else int(np.argmax([_focus(plane) for plane in stack]))
+
+
+def _focus(plane: np.ndarray) -> float:
+    """Brenner's measure, along both axes: the energy of differences two pixels apart."""
+    grey = plane.sum(axis=-1, dtype=np.float64)
+    return np.square(grey[2:] - grey[:-2]).sum() + np.square(grey[:, 2:] - grey[:, :-2]).sum()
+
+
+def _levels(samples: np.ndarray, stated_white: int | None = None) -> tuple[float, float]:
+    """Return the values that stand for black and for white."""
+    if samples.dtype == np.bool_:
+        return 0, 1
+    if samples.dtype == np.uint8:
+        return 0, stated_white or 255
+    low, high = float(samples.min()), float(samples.max())
+    if not np.isfinite([low, high]).all():
+        row, column = np.argwhere(~np.isfinite(samples))[0, -3:-1]
+        raise ValueError(f"the pixel at row {row}, column {column} is NaN or infinite")
+    if stated_white is not None and high <= stated_white:
+        return 0, stated_white
+
+    if samples.dtype.kind == "f":
+        fitting = [white for white in (1, *_WHITE_LEVELS) if high <= white * (1 + _OVERSHOOT)]
+    elif 255 < high <= 65535 and _is_widened(samples):
+        fitting = [65535]
+    else:
+        fitting = [white for white in _WHITE_LEVELS if high <= white]
+    white = fitting[0] if fitting else high
+    if low < -_OVERSHOOT * white and low < high:
+        return low, high  # Centred on zero, so the range is all there is to go by.
+    return 0, white
+
+
+def _is_widened(samples: np.ndarray) -> bool:
+    """Whether these are 8-bit values spread over 16 bits, which a dark picture's peak hides."""
+    wide = samples.astype(np.uint16, copy=False)
+    low_byte = wide & 0xFF
+    return not low_byte.any() or np.array_equal(low_byte, wide >> 8)
+
+
+def _scale(samples: np.ndarray, black: float, white: float) -> NDArray[np.float32]:
+    picture = samples.astype(np.float32, order="C")
+    if black:
+        picture -= black
+    picture /= white - black
+    return picture if samples.dtype.kind in "bu" else picture.clip(0, 1, out=picture)
