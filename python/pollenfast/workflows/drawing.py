@@ -153,9 +153,9 @@ def _tricolpate(x: Field, y: Field, rng: np.random.Generator) -> Field:
     """Three furrows that cut in from the rim, seen from a pole, like oak."""
     radius, from_furrow = np.hypot(x, y), _from_thirds(x, y)
     radius = radius * (1 + 0.16 * _band(from_furrow, 0, 0.2))
-    half_width = rng.uniform(0.16, 0.26) * (radius - rng.uniform(0.2, 0.35))
+    half_width = rng.uniform(0.2, 0.32) * (radius - rng.uniform(0.3, 0.42))
     beyond_lip = from_furrow * radius - half_width
-    lips = 0.35 * _band(beyond_lip, 0.03, 0.035) * _inside(radius)
+    lips = 0.35 * _band(beyond_lip, 0.03, 0.035) * _inside(radius) * expit(half_width / _EDGE)
     return _body(radius, rng) * (1 - 0.7 * _inside(beyond_lip, 0)) + lips
 
 
