@@ -1,0 +1,1 @@
+"""Scores, and the self-contained HTML pages that show them."""
