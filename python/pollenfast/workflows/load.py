@@ -1,0 +1,29 @@
+"""Read a saved model."""
+
+from os import PathLike
+from pathlib import Path
+
+from .._extras import requires
+
+with requires("lab"):
+    from ..classify.classifier import PollenClassifier
+    from ..io.model_file import read_model
+
+
+def load(path: str | PathLike[str], weights: str | PathLike[str] | None = None) -> PollenClassifier:
+    """Load a model written by `PollenClassifier.save` or by ``pollenfast train``.
+
+    Parameters
+    ----------
+    path
+        The model file. It holds arrays and JSON only, so loading it runs none of its contents.
+    weights
+        A file with the backbone's weights, to use in place of the source that the model names.
+        They must be the weights that it was trained with.
+
+    Raises
+    ------
+    ValueError
+        If the file is no model, is cut off, or comes from a newer release.
+    """
+    return PollenClassifier.from_stored(read_model(Path(path)), weights=weights)

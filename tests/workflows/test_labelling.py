@@ -1,0 +1,12 @@
+import numpy as np
+
+from pollenfast.workflows.labelling import choose_labels
+
+
+def test_only_label_turns_unknown_and_only_below_one_half():
+    probabilities = np.array([[0.1, 0.2, 0.7], [0.5, 0.3, 0.2], [0.3, 0.4999, 0.2001]])
+    assert choose_labels(np.array(["01", "NA", "c"]), probabilities) == [
+        ("c", "c", 0.7),
+        ("01", "01", 0.5),
+        ("unknown", "NA", 0.4999),
+    ]
