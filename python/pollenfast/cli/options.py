@@ -1,0 +1,65 @@
+"""Arguments that several commands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..classify.classifier import PollenClassifier
+
+
+def add_labelled(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "labelled",
+        type=Path,
+        metavar="LABELLED",
+        help="a folder with one sub-folder a class, or a CSV with the columns file,label "
+        "and optionally group,fold",
+    )
+
+
+def add_running(parser: ArgumentParser) -> None:
+    """Options of every command that runs a model."""
+    parser.add_argument(
+        "--weights",
+        type=Path,
+        metavar="FILE",
+        help="the backbone's weights (default: downloaded once from the Hugging Face Hub)",
+    )
+    parser.add_argument(
+        "--threads", type=_positive, metavar="N", help="CPU threads (default: all available)"
+    )
+
+
+def add_training(parser: ArgumentParser) -> None:
+    """Options of every command that trains a model; `new_model` reads them."""
+    parser.add_argument(
+        "--preset",
+        choices=("default", "paper"),
+        default="default",
+        help="the recipe; paper is that of Kong, Punyasena and Fowlkes (2016)",
+    )
+    parser.add_argument(
+        "--backbone",
+        metavar="NAME",
+        help="the network that describes patches, such as vgg16 (default: the preset's)",
+    )
+    add_running(parser)
+
+
+def new_model(args: Namespace) -> "PollenClassifier":
+    from ..classify.classifier import PollenClassifier
+
+    return PollenClassifier(
+        preset=args.preset,
+        backbone=args.backbone,
+        weights=args.weights,
+        n_threads=args.threads,
+        verbose=True,
+    )
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"expected a whole number of 1 or more, got {text!r}")
+    return int(text)
