@@ -1,5 +1,7 @@
 """From an image file's bytes to upright planes. The content picks the decoder, never the name."""
 
+import logging
+import re
 from typing import BinaryIO
 
 import numpy as np
@@ -19,6 +21,11 @@ _PNG_DEPTH_OFFSET = 24
 # Pillow modes whose samples are grey or RGB as they stand.
 _PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F")
 _GREY = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.MINISWHITE)
+# Focusing moves light about but keeps its sum, so planes agree in mean about this closely.
+_PLANE_BRIGHTNESS_SPREAD = 0.01
+
+# What tifffile logs about a broken file reaches the caller as an error; don't print it as well.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def decode(file: BinaryIO) -> Planes:
@@ -96,12 +103,16 @@ def _decode_tiff(file: BinaryIO) -> Planes:
                 return from_pillow(image)
         samples = np.concatenate([_page_samples(page) for page in pages])
         imagej = tiff.imagej_metadata or {}
-        if imagej.get("mode") == "composite" and imagej.get("channels") == 3:
+        if imagej.get("images", 1) > len(tiff.pages):
+            raise ValueError("the stack lists only its first plane; save it again as a plain TIFF")
+        if _is_stack_tagged_as_colour(tiff, samples):
+            samples = np.moveaxis(samples[0], -1, 0)[..., np.newaxis]
+        elif imagej.get("mode") == "composite" and imagej.get("channels") == 3:
             # ImageJ saves colour deeper than 8 bits as a page for each of red, green and blue.
             samples = np.moveaxis(samples.reshape(-1, 3, *samples.shape[1:3]), 1, -1)
         return Planes(
             _upright(samples, first.tags.valueof("Orientation", 1)),
-            white=_stated_white(first),
+            white=_stated_white(first, tiff.ome_metadata or ""),
             inverted=first.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
         )
 
@@ -123,12 +134,22 @@ def _full_size_pages(tiff: tifffile.TiffFile) -> list[tifffile.TiffPage]:
 def _is_cut_off(tiff: tifffile.TiffFile, pages: list[tifffile.TiffPage]) -> bool:
     # tifffile reads what it can of such a file. In a whole one the last page links to zero.
     handle, link_size = tiff.filehandle, tiff.tiff.offsetsize
-    handle.seek(tiff.pages.next_page_offset)
+    handle.seek(tiff.pages.next_page_offset or 0)
     return handle.read(link_size) != bytes(link_size) or any(
         offset + count > handle.size
         for page in pages
         for offset, count in zip(page.dataoffsets, page.databytecounts, strict=True)
     )
+
+
+def _is_stack_tagged_as_colour(tiff: tifffile.TiffFile, samples: np.ndarray) -> bool:
+    """Spot three or four planes that ``tifffile.imwrite`` has, by default, called RGB or RGBA."""
+    if len(samples) > 1 or tiff.pages.first.axes != "SYX" or not tiff.shaped_metadata:
+        return False
+    if axes := tiff.shaped_metadata[0].get("axes"):
+        return axes.endswith("ZYX")
+    means = samples.mean(axis=(0, 1, 2), dtype=np.float64)
+    return np.ptp(means) <= _PLANE_BRIGHTNESS_SPREAD * means.max()
 
 
 def _has_alpha(page: tifffile.TiffPage) -> bool:
@@ -148,7 +169,9 @@ def _page_samples(page: tifffile.TiffPage) -> np.ndarray:
     return samples if _has_alpha(page) else samples[..., :3]
 
 
-def _stated_white(page: tifffile.TiffPage) -> int | None:
-    """Return the white level of packed samples, such as 4 or 12 bits each."""
-    bits = page.bitspersample
+def _stated_white(page: tifffile.TiffPage, ome_xml: str) -> int | None:
+    """Return the white level, where the file says that samples do not fill whole bytes."""
+    significant = re.search(r'SignificantBits="(\d\d?)"', ome_xml)
+    bits = int(significant[1]) if significant else page.bitspersample
+    # A stated 16 tells nothing: converters write it whatever the camera's depth was.
     return 2**bits - 1 if isinstance(bits, int) and bits % 8 else None

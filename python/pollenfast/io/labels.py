@@ -1,6 +1,7 @@
 """Labelled images, from a folder with one sub-folder a class or from a table."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -50,6 +51,9 @@ def _from_table(table: Path) -> LabelledImages:
     rows = read_table(table, required=("file", "label"), optional=("group", "fold"))
     if not rows:
         raise ValueError(f"{table}: no rows under the header")
+    for row in rows:
+        for column in ("group", "fold"):  # pandas writes 3 as 3.0 in a column with blanks.
+            row.cells[column] = re.sub(r"^(\d+)[.,]0$", r"\1", row.cells[column])
     has_groups = any(row.cells["group"] for row in rows)
     has_folds = any(row.cells["fold"] for row in rows)
     for row in rows:
@@ -71,8 +75,8 @@ def _from_table(table: Path) -> LabelledImages:
 
 
 def _composed(name: str) -> str:
-    """Spell accents one way: macOS stores é as two characters, other systems as one."""
-    return unicodedata.normalize("NFC", name)
+    """Spell look-alikes one way: macOS stores é as two characters, and pasted spaces vary."""
+    return unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _folded(name: str) -> str:
@@ -87,6 +91,10 @@ def _check_class_names(source: Path, places_and_labels: Iterable[tuple[str, str]
             raise ValueError(
                 f"{source}, {place}: the class name {label!r} is reserved for doubtful grains; "
                 "rename the class (to 'other', say) or leave these images out"
+            )
+        if re.search(r"[\x00-\x1f]", label):
+            raise ValueError(
+                f"{source}, {place}: {label!r} holds a line break or control character; remove it"
             )
         first_place, first = spellings.setdefault(key, (place, label))
         if label != first:

@@ -38,8 +38,7 @@ def check_size(n_planes: int, height: int, width: int) -> None:
 
 def to_rgb(planes: Planes) -> NDArray[np.float32]:
     """Return the sharpest plane as a new (height, width, 3) array in [0, 1]."""
-    n_channels = planes.samples.shape[-1]
-    n_colours = 3 if n_channels >= 3 else 1
+    n_colours = 3 if planes.samples.shape[-1] >= 3 else 1
     colours = planes.samples[..., :n_colours]
     black, white = _levels(colours, planes.white)
     index = sharpest_plane(colours)
@@ -47,8 +46,8 @@ def to_rgb(planes: Planes) -> NDArray[np.float32]:
     picture = _scale(colours[index], black, white)
     if planes.inverted:
         picture = 1 - picture
-    if n_channels > n_colours:
-        alpha = planes.samples[index, ..., n_colours:]
+    alpha = planes.samples[index, ..., n_colours:]
+    if alpha.any():  # Some cameras pad RGB with a fourth channel of zeros.
         opacity = _scale(alpha, *_levels(alpha))
         picture = picture * opacity + (1 - opacity)  # Over white, like the light behind a slide.
     return picture if n_colours == 3 else np.concatenate([picture] * 3, axis=-1)
@@ -75,6 +74,8 @@ def _levels(samples: np.ndarray, stated_white: int | None = None) -> tuple[float
     if not np.isfinite([low, high]).all():
         row, column = np.argwhere(~np.isfinite(samples))[0, -3:-1]
         raise ValueError(f"the pixel at row {row}, column {column} is NaN or infinite")
+    if low < min(high, -_OVERSHOOT * high):
+        return low, high  # Centred on zero, so the range is all there is to go by.
     if stated_white is not None and high <= stated_white:
         return 0, stated_white
 
@@ -84,10 +85,7 @@ def _levels(samples: np.ndarray, stated_white: int | None = None) -> tuple[float
         fitting = [65535]
     else:
         fitting = [white for white in _WHITE_LEVELS if high <= white]
-    white = fitting[0] if fitting else high
-    if low < -_OVERSHOOT * white and low < high:
-        return low, high  # Centred on zero, so the range is all there is to go by.
-    return 0, white
+    return 0, fitting[0] if fitting else high
 
 
 def _is_widened(samples: np.ndarray) -> bool:
@@ -98,8 +96,7 @@ def _is_widened(samples: np.ndarray) -> bool:
 
 
 def _scale(samples: np.ndarray, black: float, white: float) -> NDArray[np.float32]:
-    picture = samples.astype(np.float32, order="C")
     if black:
-        picture -= black
-    picture /= white - black
+        samples = samples.astype(np.float64) - black
+    picture = np.divide(samples, white - black, dtype=np.float32, order="C")
     return picture if samples.dtype.kind in "bu" else picture.clip(0, 1, out=picture)

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import math
 import os
 import re
 import shutil
@@ -52,7 +53,7 @@ def write_table(
     """
     with atomic_write(path) as file, tempfile.TemporaryFile() as body:
         # A file name that is not valid Unicode is spelt out and does not stop the table.
-        writer = csv.writer(codecs.getwriter("utf-8")(body, errors="backslashreplace"))
+        writer = csv.writer(codecs.getwriter("utf-8")(body, "backslashreplace"))
         writer.writerow(map(_as_text, header))
         writer.writerows(map(_as_text, row) for row in rows)
         body.seek(0)
@@ -112,10 +113,11 @@ def _read_text(path: Path) -> str:
     content = path.read_bytes()
     if content.startswith(_WORKBOOK_SIGNATURES):
         raise ValueError(f"{path}: a workbook or archive, not a table; save it as CSV UTF-8")
-    text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
-    if text is None:
+    # Rank by validity alone: by the look of the text, short UTF-8 can pass for a code page.
+    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
+    if not readings:
         raise ValueError(f"{path}: not a text table; save it as CSV UTF-8")
-    return str(text)
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 def _column_names(cells: list[str]) -> list[str]:
