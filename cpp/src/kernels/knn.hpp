@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/product.hpp"
+
+namespace pollenfast {
+
+/// What the screen knows of each point on one side of a product.
+struct ScreenSide {
+  const float* norms;
+  const float* limits;
+};
+
+/// The pairs that passed a screen. Each array has room for every pair, and kPanel more.
+struct ScreenedPairs {
+  /// A pair's place is row << kRowShift | column.
+  static constexpr int kRowShift = 16;
+  std::int32_t* places;
+  float* bounds;
+};
+
+struct KnnKernels {
+  /// Lists the pairs whose bound, the sum of their norms less twice their product, is below the
+  /// limit of either point, and returns their number. Column arrays are padded to whole panels.
+  std::size_t (*screen)(MatrixView<const float> rows, ScreenSide row_side, PackedView columns,
+                        ScreenSide column_side, ScreenedPairs out);
+  /// out = (point - centre) * scale.
+  void (*recentre)(const double* point, const double* centre, double scale, std::size_t n,
+                   float* out);
+  double (*squared_distance)(const double* a, const double* b, std::size_t n);
+};
+POLLENFAST_KERNELS(KnnKernels, knn_kernels)
+
+}  // namespace pollenfast

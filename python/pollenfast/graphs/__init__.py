@@ -1,0 +1,1 @@
+"""Similarity graphs between points or images, and clustering and alignment on them."""

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+import pollenfast as pf
+
+
+def points(n, d, seed=0):
+    return np.random.default_rng(seed).standard_normal((n, d)).astype(np.float32)
+
+
+def assert_exact(X, k, **options):
+    distance = cdist(X, X)
+    np.fill_diagonal(distance, np.inf)
+    nearest = np.argsort(distance, axis=1, kind="stable")[:, :k]
+    graph = pf.knn_graph(X, k, **options)
+    assert graph.shape == distance.shape
+    np.testing.assert_array_equal(graph.indptr, np.arange(len(X) + 1) * k)
+    np.testing.assert_array_equal(graph.indices.reshape(-1, k), nearest)
+    expected = np.take_along_axis(distance, nearest, axis=1)
+    np.testing.assert_allclose(graph.data.reshape(-1, k), expected, rtol=1e-6)
+
+
+def assert_same(a, b):
+    np.testing.assert_array_equal(a.indices, b.indices)
+    np.testing.assert_array_equal(a.data, b.data)
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(2, 1, 1), (17, 3, 16), (333, 67, 11), (1500, 20, 5), (300, 700, 150)]
+)
+def test_matches_brute_force(isa, n, d, k):
+    assert_exact(points(n, d), k)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(st.integers(2, 200), st.integers(1, 9), st.integers(1, 30), st.integers(1, 6))
+def test_ties_go_to_the_lowest_index(n, d, k, levels):
+    assert_exact(np.random.default_rng(n).integers(0, levels, (n, d)), min(k, n - 1))
+
+
+def test_repeated_rows_keep_their_zero_distances(isa):
+    X = np.repeat(points(10, 8), 40, axis=0)
+    X[:40] = 0
+    assert_exact(X, 6)
+    assert pf.knn_graph(X, 6).nnz == 400 * 6
+
+
+def test_near_duplicates_are_told_apart(isa):
+    assert_exact(np.tile(points(8, 64), (50, 1)) + 1e-5 * points(400, 64, seed=1), 7)
+
+
+@pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e4), (np.float64, 1e9)])
+def test_is_exact_far_from_the_origin(isa, dtype, offset):
+    assert_exact(points(400, 16).astype(dtype) + offset, 5)
+
+
+def test_is_exact_in_clusters_far_from_each_other(isa):
+    assert_exact(points(400, 16) + np.float32(1e4) * np.tile(points(4, 16, seed=1), (100, 1)), 5)
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1e-6, 1e6, 1e30])
+def test_is_exact_at_any_scale(isa, scale):
+    assert_exact(points(200, 10) * np.float32(scale), 4)
+
+
+def test_is_exact_beside_an_outlier(isa):
+    X = points(200, 10)
+    X[17, 3] = 1e6
+    assert_exact(X, 4)
+
+
+def test_threads_do_not_change_the_bits(isa):
+    X = points(2500, 12)
+    assert_same(pf.knn_graph(X, 9, n_threads=1), pf.knn_graph(X, 9, n_threads=5))
+
+
+def test_any_dtype_and_layout_gives_the_same_graph(tmp_path):
+    X = np.random.default_rng(0).integers(0, 100, (150, 9)).astype(np.float32)
+    np.save(tmp_path / "X.npy", X)
+    expected = pf.knn_graph(X, 4)
+    for form in (
+        X.astype(np.float64),
+        X.astype(np.uint8),
+        np.asfortranarray(X),
+        np.repeat(X, 2, axis=1)[:, ::2],
+        np.load(tmp_path / "X.npy", mmap_mode="r"),
+        torch.from_numpy(X),
+        X.tolist(),
+    ):
+        assert_same(pf.knn_graph(form, 4), expected)
+
+
+def test_a_small_graph_has_32_bit_indices():
+    graph = pf.knn_graph(points(20, 3), 2)
+    assert graph.indices.dtype == graph.indptr.dtype == np.int32
+    assert graph.dtype == np.float32
+
+
+def test_no_rows_and_no_neighbours_give_empty_graphs():
+    assert pf.knn_graph(np.empty((0, 3)), 2).shape == (0, 0)
+    graph = pf.knn_graph(points(1, 3), 0)
+    assert (graph.shape, graph.nnz) == ((1, 1), 0)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_bad_value_is_located(value):
+    X = points(30, 4)
+    X[21, 2] = value
+    with pytest.raises(ValueError, match=r"X\[21, 2\]"):
+        pf.knn_graph(X, 3)
+
+
+@pytest.mark.parametrize("k", [-1, 5, 6])
+def test_k_must_be_below_the_number_of_rows(k):
+    with pytest.raises(ValueError, match=rf"k .*{k}"):
+        pf.knn_graph(points(5, 2), k)
+
+
+def test_a_vector_is_refused():
+    with pytest.raises(ValueError, match="X"):
+        pf.knn_graph(np.arange(5.0), 1)
