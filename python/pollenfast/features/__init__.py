@@ -1,0 +1,1 @@
+"""Patch features of images, from pretrained torchvision networks."""

@@ -1,0 +1,102 @@
+"""Finding, identifying and reading a backbone's pretrained weights."""
+
+import hashlib
+import os
+import pickle
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from .._extras import requires
+from .backbones import Backbone
+
+with requires("lab"):
+    import huggingface_hub
+    import safetensors.torch
+    import torch
+
+WeightsPath = str | os.PathLike[str]
+
+_HUB_FILE = "model.safetensors"
+_CONVNEXT_BLOCK_PARTS = {"conv_dw": 0, "norm": 2, "mlp.fc1": 3, "mlp.fc2": 5}
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A file of weights and the SHA-256 of its bytes."""
+
+    path: Path
+    sha256: str
+
+
+def find_weights(
+    backbone: Backbone, path: WeightsPath | None = None, sha256: str | None = None
+) -> Weights:
+    """Return the file at `path`, or else the hub's, refusing it unless its hash is `sha256`."""
+    file = _from_hub(backbone) if path is None else Path(path).expanduser()
+    if not file.is_file():
+        raise FileNotFoundError(f"there is no weights file at {file}")
+    status = file.stat()
+    weights = Weights(file, _digest(file.resolve(), status.st_size, status.st_ctime_ns))
+    if sha256 is not None and weights.sha256 != sha256:
+        raise ValueError(
+            f"the model was trained with other {backbone.name} weights (SHA-256 {sha256}) than "
+            f"those of {path or backbone.repository} (SHA-256 {weights.sha256}); "
+            "name the file that it was trained with, by --weights FILE or weights="
+        )
+    return weights
+
+
+def read_tensors(path: Path) -> dict[str, torch.Tensor]:
+    """Read a safetensors file or a PyTorch state dict, with torchvision's names for its keys."""
+    try:
+        if path.suffix.lower() in {".pth", ".pt", ".bin"}:
+            tensors = torch.load(path, map_location="cpu", weights_only=True)
+        else:
+            tensors = safetensors.torch.load_file(path)
+    except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError) as error:
+        raise ValueError(
+            f"{path} is cut off, or is neither a safetensors file nor a state dict (.pth)"
+        ) from error
+    if not isinstance(tensors, Mapping):
+        raise ValueError(f"{path} holds a {type(tensors).__name__}, not a state dict")
+    return {_torchvision_key(str(key)): tensor for key, tensor in tensors.items()}
+
+
+def _from_hub(backbone: Backbone) -> Path:
+    # The cache is asked first, since hf_hub_download waits on the network even for a cached file.
+    cached = huggingface_hub.try_to_load_from_cache(backbone.repository, _HUB_FILE)
+    if isinstance(cached, str):
+        return Path(cached)
+    try:
+        return Path(huggingface_hub.hf_hub_download(backbone.repository, _HUB_FILE))
+    except Exception as error:  # The hub's client lets its transport's own exceptions through.
+        raise OSError(
+            f"could not fetch the {backbone.name} weights ({type(error).__name__}); download "
+            f"{_HUB_FILE} from https://huggingface.co/{backbone.repository} and name it by "
+            "--weights FILE or weights=, or choose another backbone"
+        ) from error
+
+
+@lru_cache(maxsize=8)
+def _digest(path: Path, size: int, changed: int) -> str:
+    """Hash a file; `size` and `changed` only keep the cache from answering for older content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _torchvision_key(key: str) -> str:
+    """Translate timm's names for ConvNeXt; its VGG and ResNet names are torchvision's already."""
+    if match := re.fullmatch(r"stem\.(.+)", key):
+        return f"features.0.{match[1]}"
+    if match := re.fullmatch(r"stages\.(\d)\.downsample\.(.+)", key):
+        return f"features.{2 * int(match[1])}.{match[2]}"
+    if match := re.fullmatch(r"stages\.(\d)\.blocks\.(\d+)\.(.+)", key):
+        block = f"features.{2 * int(match[1]) + 1}.{match[2]}"
+        if match[3] == "gamma":
+            return f"{block}.layer_scale"
+        part, _, parameter = match[3].rpartition(".")
+        return f"{block}.block.{_CONVNEXT_BLOCK_PARTS.get(part, part)}.{parameter}"
+    return key
