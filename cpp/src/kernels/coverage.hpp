@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/dispatch.hpp"
+
+namespace pollenfast {
+
+/// The entries of one row that exceed the cover, by rising column.
+struct Survivors {
+  std::int32_t* columns = nullptr;
+  float* values = nullptr;
+  std::size_t size = 0;
+};
+
+/// `collect` may write this many entries past the last survivor.
+inline constexpr std::size_t kSurvivorSlack = 16;
+
+struct Sweep {
+  double bound;           ///< At least the sum of max(entry - cover, 0), whatever the rounding.
+  std::size_t survivors;  ///< How many entries exceed the cover.
+  bool finite;            ///< Whether every entry - cover is finite.
+};
+
+struct CoverageKernels {
+  Sweep (*sweep)(const float* row, const float* cover, std::size_t n);
+  /// Fills `out` with the row's survivors.
+  void (*collect)(const float* row, const float* cover, std::size_t n, Survivors& out);
+  /// Drops the entries that no longer exceed the cover, and returns a bound as `sweep` does.
+  double (*prune)(Survivors& list, const float* cover);
+};
+POLLENFAST_KERNELS(CoverageKernels, coverage_kernels)
+
+}  // namespace pollenfast

@@ -1,0 +1,1 @@
+"""Greedy selection: facility location, and exemplar patches for a dictionary."""

@@ -1,0 +1,151 @@
+"""Exemplar selection by the five-term objective of Kong, Punyasena and Fowlkes (2016)."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from operator import index
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from .._arrays import as_array, is_sparse
+from ._sparse import sparse_rows
+from .picks import Selection
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray, spmatrix
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExemplarWeights:
+    """The weight of each term of the objective. Zero turns a term off.
+
+    Attributes
+    ----------
+    representative : float
+        Of sum_j max_i S_ij: every patch resembles some exemplar.
+    spatial : float
+        Of sum_j max_i L_ij: every patch lies near some exemplar.
+    discriminative : float
+        Of (1/C) sum_i max_c N_ci - |A|: the patches that join an exemplar share a class.
+    balanced : float
+        Of sum_c ln(1 + |A_c|): every class has exemplars.
+    compact : float
+        Of -sum_i p_i ln p_i - |A|: the exemplars' clusters are of even size.
+    normalise : bool
+        Divide each weight by about the most that k picks can add to its term, so that equal
+        weights mean an equal say whatever the numbers of patches, classes and picks.
+    """
+
+    representative: float = 1.0
+    spatial: float = 1.0
+    discriminative: float = 1.0
+    balanced: float = 1.0
+    compact: float = 1.0
+    normalise: bool = True
+
+
+DEFAULT_WEIGHTS = ExemplarWeights()
+PAPER_WEIGHTS = ExemplarWeights(
+    spatial=0.01, discriminative=0.01, balanced=20.0, compact=2.0, normalise=False
+)
+
+
+def select_exemplars(
+    features: ArrayLike,
+    positions: ArrayLike,
+    labels: ArrayLike,
+    k: int,
+    *,
+    weights: ExemplarWeights = DEFAULT_WEIGHTS,
+    grain_width: float | None = None,
+    n_neighbours: int = 11,
+    n_threads: int | None = None,
+) -> Selection:
+    """Greedily pick k patches to maximise the five terms that `ExemplarWeights` lists.
+
+    S is a Gaussian similarity on the features' nearest-neighbour graph, and L one on positions.
+    The picks are plain greedy's, even at a negative gain. Ties go to the lowest index.
+
+    Parameters
+    ----------
+    features : (n_patches, n_features)
+    positions : (n_patches, 2)
+        Where each patch lies on its grain.
+    labels : (n_patches,)
+        Each patch's class, as a number or a name.
+    k : int
+        The number of picks, at most n_patches.
+    weights : ExemplarWeights
+        By default all terms have an equal say. `PAPER_WEIGHTS` holds the published ones.
+    grain_width : float, optional
+        In the units of `positions`; L's bandwidth is a tenth of it. By default it is 1, or the
+        positions' extent if that is larger.
+    n_neighbours : int
+        The neighbours of each patch, or all other patches if there are fewer.
+    n_threads : int, optional
+        By default, every CPU that this process may use. The result does not depend on it.
+
+    Examples
+    --------
+    >>> features = [[0], [1], [2], [10], [11], [12]]
+    >>> picks = select_exemplars(features, np.zeros((6, 2)), list("aaabbb"), 2, n_neighbours=2)
+    >>> picks.indices.tolist()
+    [1, 4]
+    """
+    picks = _core.select_exemplars(
+        as_array(features, "features"),
+        as_array(positions, "positions"),
+        _class_numbers(labels),
+        index(k),
+        _core.ExemplarWeights(**asdict(weights)),
+        grain_width,
+        index(n_neighbours),
+        n_threads,
+    )
+    return Selection(*picks)
+
+
+def select_exemplars_on_graph(
+    graph: sparray | spmatrix,
+    positions: ArrayLike,
+    labels: ArrayLike,
+    k: int,
+    *,
+    weights: ExemplarWeights = DEFAULT_WEIGHTS,
+    grain_width: float | None = None,
+    n_threads: int | None = None,
+) -> Selection:
+    """The greedy stage of `select_exemplars`, on a neighbour graph from any source.
+
+    `graph` is sparse, (n_patches, n_patches), and stores the distance from each patch to each of
+    its neighbours, as `knn_graph` returns it. A stored zero is an edge; the diagonal is ignored.
+    The other parameters are those of `select_exemplars`.
+    """
+    if not is_sparse(graph):
+        raise ValueError(f"graph must be a SciPy sparse matrix, but is {type(graph).__name__}")
+    picks = _core.select_exemplars_on_graph(
+        *sparse_rows(graph, "graph"),
+        as_array(positions, "positions"),
+        _class_numbers(labels),
+        index(k),
+        _core.ExemplarWeights(**asdict(weights)),
+        grain_width,
+        n_threads,
+    )
+    return Selection(*picks)
+
+
+def _class_numbers(labels: ArrayLike) -> NDArray[np.intp]:
+    names = np.asarray(labels)
+    if names.ndim != 1:
+        raise ValueError(f"labels must have 1 dimension, but has shape {names.shape}")
+    missing = names != names
+    if names.dtype == object:
+        missing |= [name is None for name in names]
+    if missing.any():
+        place = missing.argmax()
+        raise ValueError(f"labels must name a class, but labels[{place}] is {names[place]}")
+    return np.unique(names, return_inverse=True)[1]

@@ -1,0 +1,22 @@
+"""The result of a greedy selection."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Picks in greedy order.
+
+    Attributes
+    ----------
+    indices : (k,) int64
+        The picked rows. None comes twice.
+    gains : (k,) float64
+        What each pick added to the objective. Their sum is the objective.
+    """
+
+    indices: NDArray[np.int64]
+    gains: NDArray[np.float64]
