@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import pickle
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -51,12 +50,14 @@ def find_weights(
 
 def read_tensors(path: Path) -> dict[str, torch.Tensor]:
     """Read a safetensors file or a PyTorch state dict, with torchvision's names for its keys."""
+    with path.open("rb"):  # So that a file that cannot be opened is not called damaged.
+        pass
     try:
         if path.suffix.lower() in {".pth", ".pt", ".bin"}:
             tensors = torch.load(path, map_location="cpu", weights_only=True)
         else:
             tensors = safetensors.torch.load_file(path)
-    except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError) as error:
+    except Exception as error:  # On damaged bytes, torch raises errors of many types.
         raise ValueError(
             f"{path} is cut off, or is neither a safetensors file nor a state dict (.pth)"
         ) from error

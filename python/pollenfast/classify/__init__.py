@@ -1,0 +1,1 @@
+"""The pollen classifier, its stages and its cross-validation."""

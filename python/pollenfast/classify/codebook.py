@@ -1,0 +1,131 @@
+"""The exemplar dictionary, and the coding of described grains against it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..coding.dictionary import Dictionary
+from ..coding.pooling import encode_pooled
+from ..coding.weights import SpatialWeights
+from ..graphs.alignment import match_views
+from ..selection.exemplars import select_exemplars
+from .description import Description
+from .recipe import Recipe
+
+# Rows coded in one call: enough to share SACO-II's factors, in about 100 MB of patches.
+_BLOCK = 1024
+# Patches have at most unit length, so a smaller spread or length than this is rounding.
+_TINY = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Standardiser:
+    """Gives each channel an equal say in the codes.
+
+    A few of ConvNeXt's channels are large in every patch, which makes all its patches nearly
+    parallel, so that one atom would explain them all.
+    """
+
+    mean: NDArray[np.float32]
+    gain: NDArray[np.float32]
+
+    def __call__(self, patches: NDArray[np.float32]) -> NDArray[np.float32]:
+        scaled = (patches - self.mean) * self.gain
+        return scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), _TINY)
+
+
+@dataclass(frozen=True, eq=False)
+class Codebook:
+    """Exemplar patches, where each lay on its aligned grain, and the views aligned to."""
+
+    atoms: NDArray[np.float32]
+    """(n_atoms, channels)."""
+    positions: NDArray[np.float32]
+    """(n_atoms, 2)."""
+    views: NDArray[np.float32]
+    """(n_views, 40, 40)."""
+    standardiser: Standardiser | None
+
+
+def select_codebook(
+    described: Description,
+    rows: NDArray[np.intp],
+    classes: NDArray[np.intp],
+    views: NDArray[np.float32],
+    recipe: Recipe,
+    seed: int,
+    n_threads: int | None,
+) -> Codebook:
+    """Pick exemplars among a random sample of the patches of these rows, of these classes."""
+    n_patches = described.patches.shape[1]
+    n_candidates = min(recipe.n_candidates, len(rows) * n_patches)
+    sample = np.random.default_rng(seed).choice(len(rows) * n_patches, n_candidates, replace=False)
+    row, patch = np.divmod(np.sort(sample), n_patches)
+    features = described.patches[rows[row], patch].astype(np.float32)
+    standardiser = None
+    if recipe.standardise:
+        gain = 1 / np.maximum(features.std(axis=0), _TINY)
+        standardiser = Standardiser(features.mean(axis=0), gain)
+        features = standardiser(features)
+    positions = _aligned_positions(described, rows, views, recipe, n_threads)[row, patch]
+    picks = select_exemplars(
+        features,
+        positions,
+        classes[row],
+        min(recipe.n_atoms, n_candidates),
+        weights=recipe.terms,
+        grain_width=1.0,
+        n_threads=n_threads,
+    )
+    return Codebook(features[picks.indices], positions[picks.indices], views, standardiser)
+
+
+def encode(
+    described: Description,
+    rows: NDArray[np.intp],
+    codebook: Codebook,
+    recipe: Recipe,
+    n_threads: int | None,
+) -> NDArray[np.float32]:
+    """Return the SVM's input for these rows: their pooled patches beside their pooled codes."""
+    dictionary = Dictionary(codebook.atoms)
+    n_patches, channels = described.patches.shape[1:]
+
+    def encode_block(block: NDArray[np.intp]) -> NDArray[np.float32]:
+        patches = described.patches[block].reshape(-1, channels).astype(np.float32)
+        if codebook.standardiser is not None:
+            patches = codebook.standardiser(patches)
+        positions = _aligned_positions(described, block, codebook.views, recipe, n_threads)
+        weights = SpatialWeights(
+            recipe.position_scale * positions.reshape(-1, 2),
+            recipe.position_scale * codebook.positions,
+            floor=recipe.floor,
+        )
+        codes = encode_pooled(
+            patches,
+            dictionary,
+            recipe.alpha,
+            groups=np.repeat(np.arange(len(block)), n_patches),
+            coder=recipe.coder,
+            weights=weights,
+            ridge=recipe.ridge,
+            pooling="mean",
+            n_threads=n_threads,
+        )
+        return np.hstack([described.pooled[block], codes])
+
+    return np.vstack([encode_block(rows[i : i + _BLOCK]) for i in range(0, len(rows), _BLOCK)])
+
+
+def _aligned_positions(
+    described: Description,
+    rows: NDArray[np.intp],
+    views: NDArray[np.float32],
+    recipe: Recipe,
+    n_threads: int | None,
+) -> NDArray[np.float32]:
+    if recipe.turn_pixels:
+        return described.positions[rows]
+    turns = match_views(described.thumbnails[rows], views, recipe.n_angles, n_threads)
+    return turns.move_positions(described.positions[rows])

@@ -1,0 +1,96 @@
+"""The stages joined up: the one path that training, prediction and cross-validation take."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from ..features.network import BATCH_SIZE, Network
+from ..graphs.alignment import canonical_views, match_views, thumbnails
+from ..io.progress import progress
+from ..io.squares import Squares
+from .codebook import Codebook, encode, select_codebook
+from .description import Description, describe
+from .poses import draw_poses
+from .recipe import Recipe
+from .svm import LinearSVM
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """All that prediction needs but the backbone's weights."""
+
+    recipe: Recipe
+    weights_sha256: str
+    codebook: Codebook
+    svm: LinearSVM
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """Runs a recipe. In a description of n poses, row g·n + p is pose p of grain g."""
+
+    recipe: Recipe
+    network: Network
+    seed: int
+    n_threads: int | None
+    verbose: bool
+
+    def find_views(self, grains: Squares) -> NDArray[np.float32]:
+        """Return the canonical views of these grains."""
+        recipe = self.recipe
+        return canonical_views(thumbnails(grains), recipe.n_views, recipe.n_angles, self.n_threads)
+
+    def describe(self, grains: Squares, views: NDArray[np.float32], n_poses: int) -> Description:
+        """Run the network on each pose; `views` matter only to a recipe that turns pixels."""
+        step = max(1, BATCH_SIZE // n_poses)
+        with (
+            progress(total=len(grains), description="Network", enabled=self.verbose) as bar,
+            # NumPy's idle threads spin after each small product, and take the network's cores.
+            threadpool_limits(1, user_api="blas"),
+        ):
+            for start in range(0, len(grains), step):
+                batch = grains[start : start + step]
+                rows = describe(self._pose(batch, views, n_poses), self.network, self.recipe)
+                if start == 0:
+                    described = rows.blank(len(grains) * n_poses)
+                described.put(start * n_poses, rows)
+                bar.update(len(batch))
+        return described
+
+    def train(
+        self,
+        described: Description,
+        views: NDArray[np.float32],
+        grains: NDArray[np.intp],
+        labels: NDArray,
+        groups: NDArray,
+    ) -> Trained:
+        """Fit the dictionary and the SVM on every pose of the grains with these indices alone."""
+        recipe = self.recipe
+        rows = (grains[:, None] * recipe.n_poses + np.arange(recipe.n_poses)).ravel()
+        grain = rows // recipe.n_poses
+        classes = np.unique(labels[grain], return_inverse=True)[1]
+        codebook = select_codebook(
+            described, rows, classes, views, recipe, self.seed, self.n_threads
+        )
+        pooled = encode(described, rows, codebook, recipe, self.n_threads)
+        svm = LinearSVM(C=recipe.C, shrinkage=recipe.shrinkage or None)
+        with threadpool_limits(self.n_threads, user_api="blas"):
+            svm.fit(pooled, labels[grain], groups[grain])
+        return Trained(recipe, self.network.weights.sha256, codebook, svm)
+
+    def predict_proba(
+        self, trained: Trained, described: Description, rows: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        """Return the probabilities of the trained classes for these rows."""
+        pooled = encode(described, rows, trained.codebook, self.recipe, self.n_threads)
+        return trained.svm.predict_proba(pooled)
+
+    def _pose(self, grains: Squares, views: NDArray[np.float32], n_poses: int) -> Squares:
+        poses = np.concatenate([draw_poses(grain, n_poses, self.seed) for grain in grains])
+        if not self.recipe.turn_pixels:
+            return poses
+        turns = match_views(thumbnails(poses), views, self.recipe.n_angles, self.n_threads)
+        return turns.move_pixels(poses)

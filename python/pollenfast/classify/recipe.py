@@ -1,0 +1,140 @@
+"""Every setting of the pipeline, and the presets that give them values."""
+
+import math
+from dataclasses import dataclass, fields, replace
+
+from ..features.backbones import find_backbone
+from ..features.patches import MIN_SIZE
+from ..selection.exemplars import DEFAULT_WEIGHTS, PAPER_WEIGHTS, ExemplarWeights
+
+# Beyond this, a batch of activations no longer fits in a few gigabytes.
+_MAX_SIZE = 1024
+_CODERS = ("lasso", "saco1", "saco2")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of all stages.
+
+    A model stores the whole of its recipe, and no field has a default, so that changing a preset
+    never changes what an earlier model predicts.
+    """
+
+    backbone: str
+    layers: tuple[str, ...]
+    """The layers whose patches are pooled in rings; the last one's are also coded."""
+    size: int
+    """The side of the square, in pixels, that the network sees."""
+    n_poses: int
+    """Training poses of each grain. Prediction takes the grain as it is."""
+    n_views: int
+    n_angles: int
+    turn_pixels: bool
+    """Align the image ahead of the network, rather than the patches' positions after it."""
+    n_rings: int
+    """Rings of pooled patches beside the pooled codes; 0 for the codes alone."""
+    spread: bool
+    """Also pool each channel's standard deviation over the patches, which measures texture."""
+    n_patches: int
+    """Foreground patches coded in each grain."""
+    n_candidates: int
+    """Training patches among which the exemplars are chosen."""
+    n_atoms: int
+    terms: ExemplarWeights
+    standardise: bool
+    """Standardise each channel, and bring the patches back to unit length, before coding."""
+    coder: str
+    alpha: float
+    ridge: float
+    position_scale: float
+    """The side of the square in the units of the spatial weights."""
+    floor: float
+    C: float
+    shrinkage: float
+    """Of the within-class covariance that whitens the SVM's input; 0 for no whitening."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if not _suits(value, field.type):
+                raise ValueError(f"{field.name} cannot be {value!r}")
+        find_backbone(self.backbone, self.layers)
+        if self.coder not in _CODERS:
+            raise ValueError(f"coder must be one of {', '.join(_CODERS)}, got {self.coder!r}")
+        if not MIN_SIZE <= self.size <= _MAX_SIZE:
+            raise ValueError(f"size must be from {MIN_SIZE} to {_MAX_SIZE}, got {self.size}")
+        for name in ("n_poses", "n_views", "n_angles", "n_patches", "n_candidates", "n_atoms"):
+            if getattr(self, name) < 1:
+                raise ValueError(f"{name} must be at least 1, got {getattr(self, name)}")
+
+
+def _suits(value: object, kind: object) -> bool:
+    """Say whether a value has a field's type, with numbers finite and not negative."""
+    if kind is int or kind is float:
+        is_number = isinstance(value, int | float) and type(value) in (int, kind)
+        return is_number and 0 <= value < math.inf  # type: ignore[operator]
+    if kind in (str, bool, ExemplarWeights):
+        return type(value) is kind
+    return isinstance(value, tuple) and len(value) > 0 and all(type(v) is str for v in value)
+
+
+PRESETS = {
+    "default": Recipe(
+        backbone="convnext_tiny",
+        layers=("stage1", "stage2", "stage3"),
+        size=128,
+        n_poses=4,
+        n_views=2,
+        n_angles=36,
+        turn_pixels=False,
+        n_rings=3,
+        spread=True,
+        n_patches=40,
+        n_candidates=12_000,
+        n_atoms=300,
+        terms=DEFAULT_WEIGHTS,
+        standardise=True,
+        coder="lasso",
+        alpha=0.1,
+        ridge=0.0,
+        position_scale=1.0,
+        floor=0.25,
+        C=1.0,
+        shrinkage=0.1,
+    ),
+    # Kong, Punyasena and Fowlkes (2016), with their better coder, SACO-II.
+    "paper": Recipe(
+        backbone="vgg19",
+        layers=("conv4_3",),
+        size=128,
+        n_poses=1,
+        n_views=2,
+        n_angles=36,
+        turn_pixels=True,
+        n_rings=0,
+        spread=False,
+        n_patches=50,
+        n_candidates=20_000,
+        n_atoms=300,
+        terms=PAPER_WEIGHTS,
+        standardise=False,
+        coder="saco2",
+        alpha=0.02,
+        ridge=0.1,
+        position_scale=128 * 0.002,
+        floor=0.0,
+        C=25.0,
+        shrinkage=0.0,
+    ),
+}
+
+
+def find_recipe(preset: str | Recipe, backbone: str | None = None) -> Recipe:
+    """Return a preset's recipe; another backbone brings as many of its own usual layers."""
+    if not isinstance(preset, Recipe) and preset not in PRESETS:
+        raise ValueError(f"preset must be one of {', '.join(PRESETS)}, got {preset!r}")
+    recipe = preset if isinstance(preset, Recipe) else PRESETS[preset]
+    if backbone is None or backbone == recipe.backbone:
+        return recipe
+    layers = find_backbone(backbone).usual_layers[-len(recipe.layers) :]
+    return replace(recipe, backbone=backbone, layers=layers)

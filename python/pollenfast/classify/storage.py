@@ -1,0 +1,137 @@
+"""A trained pipeline as arrays and JSON, and back."""
+
+import re
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..features.backbones import find_backbone
+from ..graphs.alignment import THUMBNAIL_SIDE
+from ..io.model_file import StoredModel
+from ..selection.exemplars import ExemplarWeights
+from .codebook import Codebook, Standardiser
+from .pipeline import Trained
+from .recipe import Recipe
+from .svm import LinearSVM
+
+_KIND = "PollenClassifier"
+
+
+def store(trained: Trained, seed: int) -> StoredModel:
+    """Return the content of a model file."""
+    codebook, svm = trained.codebook, trained.svm
+    settings = {
+        "kind": _KIND,
+        "recipe": asdict(trained.recipe) | {"layers": list(trained.recipe.layers)},
+        "weights_sha256": trained.weights_sha256,
+        "random_state": seed,
+        "classes": svm.classes_.tolist(),
+    }
+    arrays = {
+        "views": codebook.views,
+        "atoms": codebook.atoms,
+        "atom_positions": codebook.positions,
+        "coef": svm.coef_,
+        "intercept": svm.intercept_,
+        "sharpness": np.array([svm.sharpness_]),
+    }
+    if codebook.standardiser is not None:
+        arrays["patch_mean"] = codebook.standardiser.mean
+        arrays["patch_gain"] = codebook.standardiser.gain
+    return StoredModel(settings, arrays)
+
+
+def restore(stored: StoredModel) -> tuple[Trained, int]:
+    """Return what `store` was given, refusing content whose parts do not fit together."""
+    try:
+        return _restore(stored), _setting(stored, "random_state", int)
+    except ValueError as error:
+        raise ValueError(f"the model's content is not usable: {error}") from error
+
+
+def _restore(stored: StoredModel) -> Trained:
+    if (kind := _setting(stored, "kind", str)) != _KIND:
+        raise ValueError(f"it holds a {kind}, not a {_KIND}")
+    recipe = _recipe(_setting(stored, "recipe", dict))
+    sha256 = _setting(stored, "weights_sha256", str)
+    if not re.fullmatch("[0-9a-f]{64}", sha256):
+        raise ValueError(f"weights_sha256 is {sha256!r}, which is no SHA-256")
+
+    channels = [find_backbone(recipe.backbone).layers[layer].channels for layer in recipe.layers]
+    atoms = _array(stored, "atoms", (None, channels[-1]))
+    codebook = Codebook(
+        atoms,
+        _array(stored, "atom_positions", (len(atoms), 2)),
+        _array(stored, "views", (None, THUMBNAIL_SIDE, THUMBNAIL_SIDE)),
+        Standardiser(
+            _array(stored, "patch_mean", (channels[-1],)),
+            _array(stored, "patch_gain", (channels[-1],)),
+        )
+        if recipe.standardise
+        else None,
+    )
+
+    svm = LinearSVM(C=recipe.C, shrinkage=recipe.shrinkage or None)
+    svm.classes_ = _classes(_setting(stored, "classes", list))
+    svm.n_features_in_ = (recipe.n_rings + recipe.spread) * sum(channels) + len(atoms)
+    n_hyperplanes = 1 if len(svm.classes_) == 2 else len(svm.classes_)
+    svm.coef_ = _array(stored, "coef", (n_hyperplanes, svm.n_features_in_))
+    svm.intercept_ = _array(stored, "intercept", (n_hyperplanes,))
+    svm.sharpness_ = _array(stored, "sharpness", (1,)).item()
+    if svm.sharpness_ <= 0:
+        raise ValueError(f"sharpness is {svm.sharpness_}, which is not positive")
+    return Trained(recipe, sha256, codebook, svm)
+
+
+def _recipe(settings: dict[str, Any]) -> Recipe:
+    _check_fields(settings, Recipe)
+    layers, terms = settings["layers"], settings["terms"]
+    if isinstance(layers, list):
+        layers = tuple(layers)
+    if isinstance(terms, dict):
+        _check_fields(terms, ExemplarWeights)
+        terms = ExemplarWeights(**terms)
+    return Recipe(**settings | {"layers": layers, "terms": terms})
+
+
+def _check_fields(settings: dict[str, Any], kind: type) -> None:
+    names = {field.name for field in fields(kind)}
+    if unknown := sorted(settings.keys() - names):
+        raise ValueError(f"its recipe has {', '.join(unknown)}, from a newer release of pollenfast")
+    if missing := sorted(names - settings.keys()):
+        raise ValueError(f"its recipe lacks {', '.join(missing)}")
+
+
+def _classes(names: list[Any]) -> NDArray:
+    kinds = {type(name) for name in names}
+    if (
+        len(kinds) != 1
+        or not kinds <= {str, int, float, bool}
+        or len(set(names)) < max(len(names), 2)
+    ):
+        raise ValueError("classes must be two or more different labels of one type")
+    return np.array(names)
+
+
+def _setting(stored: StoredModel, name: str, kind: type) -> Any:
+    value = stored.settings.get(name)
+    if not isinstance(value, kind):
+        raise ValueError(f"the setting {name} is missing or is no {kind.__name__}")
+    return value
+
+
+def _array(stored: StoredModel, name: str, shape: tuple[int | None, ...]) -> NDArray:
+    """Return a finite array of this shape, in which None stands for any length but 0."""
+    if name not in stored.arrays:
+        raise ValueError(f"the array {name} is missing")
+    array = stored.arrays[name]
+    if array.ndim != len(shape) or any(
+        found != (wanted or max(found, 1)) for found, wanted in zip(array.shape, shape, strict=True)
+    ):
+        expected = ", ".join(str(length or "n") for length in shape)
+        raise ValueError(f"the array {name} has shape {array.shape}, not ({expected})")
+    if array.dtype not in (np.float32, np.float64) or not np.isfinite(array).all():
+        raise ValueError(f"the array {name} does not hold finite floating-point numbers")
+    return array

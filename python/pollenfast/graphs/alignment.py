@@ -1,0 +1,141 @@
+"""Turning each grain to the nearest of a few canonical views."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ..io.squares import ImageLike, Squares, grey_thumbnails, shrink_all, turn
+from .medoids import k_medoids
+from .rotation import rotation_graph
+
+THUMBNAIL_SIDE = 40
+# Views are chosen among at most this many grains, which bounds the n × n graph.
+_MAX_CANDIDATES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Turns:
+    """For each grain, the motion that brings it closest to a canonical view."""
+
+    view: NDArray[np.intp]
+    """(n,): the index of that view."""
+    angle: NDArray[np.float32]
+    """(n,): degrees anticlockwise, applied after any mirroring."""
+    flipped: NDArray[np.bool_]
+    """(n,): whether the grain is first mirrored left to right."""
+
+    def move_pixels(self, squares: Squares) -> Squares:
+        """Return the (n, size, size, 3) squares, each turned to its view."""
+        turned = np.empty_like(squares)
+        for i, square in enumerate(squares):
+            turned[i] = turn(square, float(self.angle[i]), bool(self.flipped[i]))
+        return turned
+
+    def move_positions(self, positions: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Return where (n, n_points, 2) points of the unit square lie once each grain is turned."""
+        x, y = np.moveaxis(positions - 0.5, 2, 0)
+        x = np.where(self.flipped[:, None], -x, x)
+        radians = np.radians(self.angle[:, None])
+        cos, sin = np.cos(radians), np.sin(radians)
+        return np.stack([cos * x + sin * y, cos * y - sin * x], axis=2) + 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Aligned:
+    """Aligned grains. It stands for `images` wherever an array or a list of images is taken."""
+
+    images: Squares
+    """(n, size, size, 3), 8-bit."""
+    turns: Turns
+    views: NDArray[np.float32]
+    """(n_views, 40, 40): pass them to `align` to bring other grains to the same views."""
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __iter__(self) -> Iterator[Squares]:
+        return iter(self.images)
+
+    def __getitem__(self, index: int | slice) -> Squares:
+        return self.images[index]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
+        return np.array(self.images, dtype=dtype, copy=copy)
+
+
+def align(
+    images: Iterable[ImageLike],
+    n_views: int = 2,
+    *,
+    views: ArrayLike | None = None,
+    size: int = 128,
+    n_angles: int = 36,
+    n_threads: int | None = None,
+) -> Aligned:
+    """Turn, and if need be mirror, each grain to the nearest of a few canonical views.
+
+    The views are the medoids of the grains' 40 × 40 grey thumbnails, under the least distance
+    over all turns and mirror images.
+
+    Parameters
+    ----------
+    images : arrays or paths, each one centred grain
+    n_views : how many views to find, at most
+    views : the `views` of an earlier result, to use instead
+    size : the side, in pixels, of the aligned squares
+    n_angles : how many turns are tried
+
+    Examples
+    --------
+    >>> grain = np.tri(64)
+    >>> first, second = align([grain, np.rot90(grain)], n_views=1)
+    >>> np.array_equal(first, second)
+    True
+    """
+    squares = shrink_all(images, size, n_threads)
+    small = thumbnails(squares)
+    if views is None:
+        views = canonical_views(small, n_views, n_angles, n_threads)
+    views = np.asarray(views, dtype=np.float32)
+    turns = match_views(small, views, n_angles, n_threads)
+    return Aligned(turns.move_pixels(squares), turns, views)
+
+
+def thumbnails(squares: Squares) -> NDArray[np.float32]:
+    """Return 40 × 40 grey copies, standardised so that the lamp does not choose the view."""
+    grey = grey_thumbnails(squares, THUMBNAIL_SIDE)
+    grey -= grey.mean(axis=(1, 2), keepdims=True)
+    # The floor of one grey level leaves a blank image blank.
+    return grey / np.maximum(grey.std(axis=(1, 2), keepdims=True), 1)
+
+
+def canonical_views(
+    small: NDArray[np.float32], n_views: int, n_angles: int, n_threads: int | None = None
+) -> NDArray[np.float32]:
+    """Return the medoids of the thumbnails, or all of them if they are fewer than `n_views`."""
+    if n_views < 1:
+        raise ValueError(f"n_views must be at least 1, got {n_views}")
+    if len(small) == 0:
+        raise ValueError("images is empty, so it has no canonical views")
+    candidates = small[:: -(-len(small) // _MAX_CANDIDATES)]
+    graph = rotation_graph(candidates, n_angles=n_angles, flip=True, n_threads=n_threads)
+    medoids = k_medoids(graph.distance, min(n_views, len(candidates)), n_threads=n_threads)
+    return candidates[medoids.indices]
+
+
+def match_views(
+    small: NDArray[np.float32],
+    views: NDArray[np.float32],
+    n_angles: int,
+    n_threads: int | None = None,
+) -> Turns:
+    """Return the motion that brings each thumbnail closest to one of the views."""
+    if views.shape[1:] != small.shape[1:] or len(views) == 0:
+        side = THUMBNAIL_SIDE
+        raise ValueError(f"views must have shape (n_views, {side}, {side}), got {views.shape}")
+    # The graph moves its references, so the grains take that part.
+    graph = rotation_graph(views, n_angles, flip=True, reference=small, n_threads=n_threads)
+    view, grain = graph.distance.argmin(axis=0), np.arange(len(small))
+    return Turns(view, graph.angle[view, grain], graph.flipped[view, grain])
