@@ -1,5 +1,8 @@
 #include "pollenfast/graphs.hpp"
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 
 #include "arrays.hpp"
@@ -10,15 +13,17 @@ namespace {
 /// Reads a 2-D array in double precision, if its type is one of those given.
 template <class T, class... Others>
 std::optional<PrecisePoints> precise_points(const py::array& X, Shape shape) {
-  if (py::isinstance<py::array_t<T>>(X)) {
+  if (X.dtype().normalized_num() == py::dtype::num_of<T>()) {
+    const bool swapped = !X.dtype().attr("isnative").template cast<bool>();
     const auto* data = static_cast<const std::byte*>(X.data());
     const py::ssize_t row_step = X.strides(0), col_step = X.strides(1), depth = X.shape(1);
     const auto read = [=](std::size_t i, double* out) {
       const std::byte* row = data + static_cast<py::ssize_t>(i) * row_step;
       for (py::ssize_t d = 0; d < depth; ++d) {
-        T value;
-        std::memcpy(&value, row + d * col_step, sizeof(T));
-        out[d] = static_cast<double>(value);
+        std::array<std::byte, sizeof(T)> bytes;
+        std::memcpy(bytes.data(), row + d * col_step, sizeof(T));
+        if (swapped) std::ranges::reverse(bytes);
+        out[d] = static_cast<double>(std::bit_cast<T>(bytes));
       }
     };
     return PrecisePoints{shape, read};

@@ -10,6 +10,8 @@ namespace pollenfast {
 namespace {
 
 constexpr std::size_t kRowsAChunk = 1024;
+// The median of this many rows lies well inside the cloud; no result depends on where.
+constexpr std::size_t kCentreSample = 31;
 // Covers the products that underflow in float32, among points of about unit size.
 constexpr double kUnderflow = 1e-30;
 // Below this, the square of the scale would overflow.
@@ -24,39 +26,49 @@ double rounding_share(std::size_t depth) {
 // The extra cache line keeps rows of a power-of-two length from sharing cache sets.
 std::size_t row_stride(std::size_t depth) { return depth + kPanel; }
 
+/// Reads row i into `point`, refusing values that float32 cannot hold.
+void read_finite(const PrecisePoints& points, std::size_t i, std::span<double> point,
+                 std::vector<float>& scratch) {
+  points.read(i, point.data());
+  scratch.assign(point.begin(), point.end());
+  require_finite("X", {scratch.data(), 1, scratch.size()}, i);
+}
+
+// One wild row would drag a mean away from all the others, and loosen every bound.
+std::vector<double> sample_median(const PrecisePoints& points) {
+  const auto [n, depth] = points.shape;
+  const std::size_t count = std::min(n, kCentreSample);
+  std::vector<double> sample(count * depth), column(count), median(depth);
+  std::vector<float> scratch;
+  for (std::size_t s = 0; s < count; ++s) {
+    read_finite(points, s * n / count, std::span(sample).subspan(s * depth, depth), scratch);
+  }
+  for (std::size_t d = 0; d < depth; ++d) {
+    for (std::size_t s = 0; s < count; ++s) column[s] = sample[s * depth + d];
+    std::ranges::nth_element(column, column.begin() + count / 2);
+    median[d] = column[count / 2];
+  }
+  return median;
+}
+
 }  // namespace
 
 CentredPoints::CentredPoints(const PrecisePoints& source, const Execution& execution)
-    : points(source), centre(depth()), norms(size()) {
-  std::vector<double> point(depth()), first(depth()), spreads(depth());
-  std::vector<float> rounded(depth());
-  points.read(0, first.data());
-  for (std::size_t i = 0; i < size(); ++i) {
-    points.read(i, point.data());
-    std::ranges::copy(point, rounded.begin());
-    require_finite("X", {rounded.data(), 1, depth()}, i);
-    for (std::size_t d = 0; d < depth(); ++d) {
-      centre[d] += point[d] - first[d];
-      spreads[d] = std::max(spreads[d], std::abs(point[d] - first[d]));
-    }
-    if (i % kRowsAChunk == 0) poll(execution);
-  }
-  double spread = kLeastSpread;
-  for (std::size_t d = 0; d < depth(); ++d) {
-    centre[d] = first[d] + centre[d] / size();
-    spread = std::max(spread, spreads[d]);
-  }
-  scale = 1 / spread;
-
+    : points(source), centre(sample_median(source)) {
+  std::vector<double> squares(size());
   parallel_for(size(), kRowsAChunk, execution, [&](std::size_t begin, std::size_t end) {
-    std::vector<double> row(depth());
+    std::vector<double> point(depth());
+    std::vector<float> scratch;
     for (std::size_t i = begin; i < end; ++i) {
-      points.read(i, row.data());
-      const double norm =
-          scaled(knn_kernels().squared_distance(row.data(), centre.data(), depth()));
-      norms[i] = static_cast<float>(norm * (1 - rounding_share(depth())) - kUnderflow);
+      read_finite(points, i, point, scratch);
+      squares[i] = knn_kernels().squared_distance(point.data(), centre.data(), depth());
     }
   });
+  scale = 1 / std::max(kLeastSpread, std::sqrt(std::ranges::max(squares)));
+  for (const double square : squares) {
+    norms.push_back(
+        static_cast<float>(scaled(square) * (1 - rounding_share(depth())) - kUnderflow));
+  }
 }
 
 void CentredPoints::read(std::size_t i, double* scratch, float* out) const {

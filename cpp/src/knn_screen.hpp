@@ -15,7 +15,7 @@ namespace pollenfast {
 inline constexpr float kOpen = std::numeric_limits<float>::infinity();
 inline constexpr float kClosed = -kOpen;
 
-/// Points moved to their mean and scaled to about unit size, so that float32 products of them
+/// Points centred and scaled to at most unit length, so that float32 products of them
 /// neither cancel nor overflow. They are converted as they are read; no copy is kept.
 struct CentredPoints {
   /// Refuses points that are not finite.

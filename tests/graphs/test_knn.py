@@ -3,6 +3,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 import pollenfast as pf
@@ -67,10 +68,27 @@ def test_is_exact_at_any_scale(isa, scale):
     assert_exact(points(200, 10) * np.float32(scale), 4)
 
 
-def test_is_exact_beside_an_outlier(isa):
+@pytest.mark.parametrize("outlier", [1e6, 1e20, 3e38])
+def test_is_exact_beside_an_outlier(isa, outlier):
     X = points(200, 10)
-    X[17, 3] = 1e6
+    X[17, 3] = outlier
     assert_exact(X, 4)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "uint64", "longlong", ">f8", "longdouble"])
+def test_digits_beyond_float32_count(dtype):
+    X = (2**30 + np.array([[0], [7], [3], [1]])).astype(dtype)
+    graph = pf.knn_graph(X, 1)
+    assert graph.indices.tolist() == [3, 2, 3, 0]
+    assert graph.data.tolist() == [1, 4, 2, 1]
+
+
+def test_is_exact_when_a_stripe_takes_several_tasks():
+    X = points(15_000, 3)
+    distances, indices = KDTree(X).query(X, 6)
+    graph = pf.knn_graph(X, 5)
+    np.testing.assert_array_equal(graph.indices, indices[:, 1:].ravel())
+    np.testing.assert_allclose(graph.data, distances[:, 1:].ravel(), rtol=1e-6)
 
 
 def test_threads_do_not_change_the_bits(isa):

@@ -38,9 +38,6 @@ def knn_graph(X: ArrayLike, k: int, *, n_threads: int | None = None) -> "csr_arr
     from scipy.sparse import csr_array
 
     points = as_array(X, "X")
-    if not points.dtype.isnative:
-        # The core reads only native numbers in double precision.
-        points = points.astype(points.dtype.newbyteorder())
     indices, distances = _core.knn_graph(points, k, n_threads)
     n = len(points)
     index = index_dtype(max(n, len(indices)))
