@@ -49,7 +49,7 @@ template <class Rows>
 Selection lazy_greedy(Rows& rows, std::span<float> cover, std::size_t k,
                       const Execution& execution) {
   // Batches grow fast enough to feed threads, and slowly enough to find a strong leader first.
-  constexpr std::size_t kGrowth = 2;
+  constexpr std::size_t kGrowth = 8;
 
   std::vector<Candidate> batch(rows.size());
   for (Index i = 0; i < batch.size(); ++i) batch[i].index = i;
