@@ -1,7 +1,89 @@
+#include "pollenfast/coding.hpp"
+
+#include <pybind11/native_enum.h>
+
 #include "arrays.hpp"
 
 namespace pollenfast::bindings {
+namespace {
 
-void bind_coding(py::module_&) {}
+using namespace py::literals;
+
+CodingOptions options(float alpha, const std::optional<py::array>& values,
+                      const std::optional<py::array>& shared,
+                      const std::optional<py::array>& patch_positions,
+                      const std::optional<py::array>& atom_positions, float floor, bool positive,
+                      float ridge) {
+  CodingOptions options{alpha, {}, positive, ridge};
+  if (values) options.weights = SampleWeights{input_matrix(*values, "weights")};
+  if (shared) options.weights = AtomWeights{input_matrix(*shared, "weights")};
+  if (patch_positions) {
+    options.weights = SpatialWeights{input_matrix(*patch_positions, "patch_positions"),
+                                     input_matrix(atom_positions.value(), "atom_positions"), floor};
+  }
+  return options;
+}
+
+py::tuple encode(const py::array& X, const Dictionary& dictionary, Coder coder,
+                 const CodingOptions& options, Threads n_threads) {
+  const InputMatrix samples = input_matrix(X, "X");
+  const Execution run = execution(n_threads);
+  const auto function = coder == Coder::lasso   ? weighted_lasso
+                        : coder == Coder::saco1 ? saco1
+                                                : saco2;
+  Codes codes = without_gil([&] { return function(samples, dictionary, options, run); });
+  return py::make_tuple(to_numpy(std::move(codes.values)), to_numpy(std::move(codes.indices)),
+                        to_numpy(std::move(codes.offsets)), to_numpy(std::move(codes.violation)));
+}
+
+Array<float> pool(const py::array& X, const Dictionary& dictionary, Coder coder,
+                  const CodingOptions& options, const Array<std::int64_t>& groups,
+                  std::size_t n_groups, Pooling pooling, Threads n_threads) {
+  const InputMatrix samples = input_matrix(X, "X");
+  const Execution run = execution(n_threads);
+  Array<float> pooled({n_groups, dictionary.atoms().rows});
+  const MatrixView<float> out = output_matrix(pooled);
+  const PoolingOptions how{span(groups), coder, pooling};
+  without_gil([&] { encode_pooled(samples, dictionary, options, how, out, run); });
+  return pooled;
+}
+
+py::array atoms(const py::object& self) {
+  const auto atoms = self.cast<const Dictionary&>().atoms();
+  py::array_t<float> view({atoms.rows, atoms.cols}, {atoms.stride * sizeof(float), sizeof(float)},
+                          atoms.data, self);
+  view.attr("setflags")("write"_a = false);
+  return view;
+}
+
+}  // namespace
+
+void bind_coding(py::module_& module) {
+  py::register_exception<ConvergenceError>(module, "ConvergenceError", PyExc_RuntimeError);
+  py::native_enum<Coder>(module, "Coder", "enum.Enum")
+      .value("lasso", Coder::lasso)
+      .value("saco1", Coder::saco1)
+      .value("saco2", Coder::saco2)
+      .finalize();
+  py::native_enum<Pooling>(module, "Pooling", "enum.Enum")
+      .value("mean", Pooling::mean)
+      .value("max", Pooling::max)
+      .finalize();
+  py::class_<Dictionary>(module, "Dictionary")
+      .def(
+          py::init([](const py::array& atoms) { return Dictionary(input_matrix(atoms, "atoms")); }),
+          "atoms"_a)
+      .def_property_readonly("atoms", &atoms);
+  // The options view the four arrays, and so keep them alive.
+  py::class_<CodingOptions>(module, "CodingOptions")
+      .def(py::init(&options), "alpha"_a, "sample_weights"_a = py::none(),
+           "atom_weights"_a = py::none(), "patch_positions"_a = py::none(),
+           "atom_positions"_a = py::none(), "floor"_a = 0.0f, "positive"_a = false,
+           "ridge"_a = 0.0f, py::keep_alive<1, 3>(), py::keep_alive<1, 4>(), py::keep_alive<1, 5>(),
+           py::keep_alive<1, 6>());
+  module.def("encode", &encode, "X"_a, "dictionary"_a, "coder"_a, "options"_a, "n_threads"_a);
+  module.def("encode_pooled", &pool, "X"_a, "dictionary"_a, "coder"_a, "options"_a, "groups"_a,
+             "n_groups"_a, "pooling"_a, "n_threads"_a);
+}
 
 }  // namespace pollenfast::bindings

@@ -17,10 +17,17 @@ void* allocate_aligned(std::size_t bytes) {
   if (posix_memalign(&memory, huge ? kHugePage : kCacheLine, bytes ? bytes : 1) != 0) {
     throw std::bad_alloc();
   }
-#if defined(MADV_HUGEPAGE)
-  if (huge) madvise(memory, bytes, MADV_HUGEPAGE);  // Advice only: failure costs just speed.
-#endif
+  prefer_huge_pages(memory, bytes);
   return memory;
+}
+
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#if defined(MADV_HUGEPAGE)
+  // Advice only: failure costs just speed.
+  if (std::align(kHugePage, kHugePage, memory, bytes)) {
+    madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
 }
 
 void free_aligned(void* memory) { std::free(memory); }

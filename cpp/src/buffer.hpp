@@ -9,6 +9,8 @@ namespace pollenfast {
 
 void* allocate_aligned(std::size_t bytes);
 void free_aligned(void* memory);
+/// Asks for huge pages under a large range that has not been touched yet.
+void prefer_huge_pages(void* memory, std::size_t bytes);
 
 /// Uninitialised memory on a cache-line boundary; on huge pages, where it is large.
 template <class T>

@@ -34,7 +34,7 @@ void require_non_negative(std::string_view name, MatrixView<const float> block,
 }
 
 void require_non_negative(std::string_view name, double value) {
-  if (!(value >= 0 && value <= kLargest)) {
+  if (!is_non_negative(value)) {
     refuse(name, " must be finite and not negative, but is ", value);
   }
 }

@@ -1,6 +1,7 @@
 // Refusals of bad input. Each names the argument, the value and its place.
 #pragma once
 
+#include <limits>
 #include <sstream>
 #include <stdexcept>
 #include <string_view>
@@ -29,6 +30,10 @@ template <class... Parts>
 /// `block` holds the rows of the argument `name` from `first_row` on.
 void require_finite(std::string_view name, MatrixView<const float> block,
                     std::size_t first_row = 0);
+
+inline bool is_non_negative(double value) {
+  return value >= 0 && value <= std::numeric_limits<float>::max();
+}
 
 /// Refuses NaN and infinity too.
 void require_non_negative(std::string_view name, MatrixView<const float> block,

@@ -1,3 +1,4 @@
+from ._core import ConvergenceError as ConvergenceError
 from .classify.classifier import PollenClassifier as PollenClassifier
 from .classify.svm import LinearSVM as LinearSVM
 from .coding.codes import Codes as Codes

@@ -227,4 +227,31 @@ POLLENFAST_INLINE float reduce_min(Vec v) {
   return reduce(v, [](Vec a, Vec b) { return min(a, b); });
 }
 
+// Double precision, for set-up and for rows that float32 cannot settle: arithmetic only.
+using DoubleVec = double __attribute__((vector_size(sizeof(Vec))));
+using UnalignedDoubleVec = double __attribute__((vector_size(sizeof(Vec)), aligned(8)));
+
+POLLENFAST_INLINE DoubleVec broadcast_as(double x) { return x - DoubleVec{}; }
+POLLENFAST_INLINE Vec broadcast_as(float x) { return broadcast(x); }
+POLLENFAST_INLINE DoubleVec load(const double* p) {
+  return *reinterpret_cast<const UnalignedDoubleVec*>(p);
+}
+POLLENFAST_INLINE void store(double* p, DoubleVec v) {
+  *reinterpret_cast<UnalignedDoubleVec*>(p) = v;
+}
+POLLENFAST_INLINE DoubleVec fma(DoubleVec a, DoubleVec b, DoubleVec c) { return a * b + c; }
+
+/// kLanes numbers of either precision, as floats.
+POLLENFAST_INLINE Vec load_floats(const float* p) { return load(p); }
+POLLENFAST_INLINE Vec load_floats(const double* p) {
+  Vec v{};
+  for (std::size_t i = 0; i < kLanes; ++i) v[i] = static_cast<float>(p[i]);
+  return v;
+}
+
+template <class T>
+using VecOf = decltype(broadcast_as(T{}));
+template <class T>
+inline constexpr std::size_t kLanesOf = sizeof(Vec) / sizeof(T);
+
 }  // namespace pollenfast::POLLENFAST_TARGET

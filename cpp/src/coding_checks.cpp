@@ -1,0 +1,44 @@
+#include "coding_checks.hpp"
+
+#include "checks.hpp"
+
+namespace pollenfast {
+namespace {
+
+void check_weights(const Weights& weights, std::size_t n_samples, std::size_t n_atoms) {
+  if (const auto* shared = std::get_if<AtomWeights>(&weights)) {
+    if (shared->values.shape() != Shape{1, n_atoms}) {
+      refuse("weights has ", shared->values.rows() * shared->values.cols(),
+             " entries, but there are ", n_atoms, " atoms");
+    }
+  } else if (const auto* own = std::get_if<SampleWeights>(&weights)) {
+    if (const Shape expected{n_samples, n_atoms}; own->values.shape() != expected) {
+      refuse("weights has shape ", own->values.shape(), ", but the samples and atoms need ",
+             expected);
+    }
+  } else if (const auto* spatial = std::get_if<SpatialWeights>(&weights)) {
+    const Shape patches = spatial->patch_positions.shape(), atoms = spatial->atom_positions.shape();
+    if (patches.rows != n_samples)
+      refuse("patch_positions has ", patches.rows, " rows, but X has ", n_samples);
+    if (atoms.rows != n_atoms)
+      refuse("atom_positions has ", atoms.rows, " rows, but there are ", n_atoms, " atoms");
+    if (patches.cols != atoms.cols) {
+      refuse("patch_positions has ", patches.cols, " columns, but atom_positions has ", atoms.cols);
+    }
+    require_non_negative("floor", spatial->floor);
+  }
+}
+
+}  // namespace
+
+void check_coding(Shape X, Shape atoms, Coder coder, const CodingOptions& options) {
+  if (X.cols != atoms.cols) {
+    refuse("X has shape ", X, " and atoms ", atoms, ", but both need one column a feature");
+  }
+  require_non_negative("alpha", options.alpha);
+  require_non_negative("ridge", options.ridge);
+  if (options.positive && coder != Coder::lasso) refuse("positive applies only to the lasso");
+  check_weights(options.weights, X.rows, atoms.rows);
+}
+
+}  // namespace pollenfast

@@ -1,0 +1,65 @@
+// What a Dictionary keeps between calls.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "linear_algebra.hpp"
+#include "pollenfast/coding.hpp"
+#include "product.hpp"
+
+namespace pollenfast {
+
+/// The atoms at unit length, as the lasso poses its problem. A zero atom stays zero.
+struct UnitAtoms {
+  std::vector<float> norms, inverse_norms;  ///< Padded with zeros.
+  PackedMatrix packed;
+  PaddedMatrix<float> gram;
+};
+
+/// The atoms in double precision, as rows and as columns.
+struct DoubleAtoms {
+  DoubleMatrix rows, columns;
+};
+
+/// With B = Gram + diag(diagonal): B⁺·atoms, and B⁺ itself unless the diagonal is zero.
+struct RidgeInverse {
+  std::vector<float> diagonal;
+  PaddedMatrix<float> projection, inverse;
+  PackedMatrix packed_projection, packed_inverse;
+};
+
+/// Each part is worked out by the first call that needs it, while others wait.
+class Dictionary::Cache {
+ public:
+  explicit Cache(InputMatrix atoms);
+
+  MatrixView<const float> atoms() const { return atoms_.view(); }
+  const UnitAtoms& unit_atoms(const Execution&);
+  const DoubleAtoms& double_atoms();
+  std::shared_ptr<const RidgeInverse> ridge_inverse(const std::vector<float>& diagonal,
+                                                    const Execution&);
+
+  /// (Gram + diag(diagonal))⁺, which is not kept.
+  DoubleMatrix invert(const float* diagonal, const Execution&);
+
+ private:
+  /// atoms·atomsᵀ or atomsᵀ·atoms, with the eigenvalue below which a direction counts as absent.
+  struct Moments {
+    DoubleMatrix matrix;
+    double cut;
+  };
+  static Moments moments(const DoubleMatrix& left, const DoubleMatrix& right, const Execution&);
+
+  PaddedMatrix<float> atoms_;
+  std::recursive_mutex lock_;
+  std::optional<UnitAtoms> unit_atoms_;
+  std::optional<DoubleAtoms> double_atoms_;
+  std::optional<Moments> gram_;
+  std::list<std::shared_ptr<const RidgeInverse>> ridge_inverses_;  // Latest used first.
+};
+
+}  // namespace pollenfast

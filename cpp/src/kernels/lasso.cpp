@@ -1,0 +1,346 @@
+// The weighted lasso for one row, by an active-set method on the Gram matrix.
+//
+// A sweep computes the whole gradient and puts its worst violators forward as candidates. These
+// enter one at a time, each moving the active coefficients so that they stay optimal; one that
+// reaches zero on the way leaves. That also copes with dependent atoms, since an atom in the span
+// of the active ones pushes one of them out. Only a sweep can end the search, so rounding in the
+// pivots costs time, never accuracy.
+#include "kernels/lasso.hpp"
+
+#include "kernels/active_set.hpp"
+
+namespace pollenfast::POLLENFAST_TARGET {
+namespace {
+
+constexpr float kInfinity = __builtin_inff();
+// A breach below this share of the largest correlation is left alone: a tenth of the promise.
+constexpr float kSlack = 1e-5f;
+// A float32 Gram matrix moves the gradient by about 1e-6 of the code's length. Past this length,
+// in units of the largest correlation, that would use up the margin of the promise.
+constexpr float kLongestFloatCode = 40;
+// Below this Schur complement, float32 cannot tell an atom from the span of the active ones.
+constexpr float kSmallestFloatPivot = 4e-6f;
+// Added to pivots in double precision, where it bounds the inverse. Its effect on the gradient is
+// less than that of rounding the code to float32.
+constexpr double kDoubleRidge = 1e-8;
+// Corrections of the active coefficients, in a row, before their residual is accepted as it is.
+constexpr int kCorrections = 3;
+// Halvings of the cut-off in the search for the worst violators; ties could go on for ever.
+constexpr int kHalvings = 12;
+
+template <class T>
+class Solver {
+  static constexpr bool kIsFloat = sizeof(T) == sizeof(float);
+  using Status = LassoStatus;
+
+ public:
+  Solver(const LassoProblem<T>& problem, const LassoWorkspace<T>& workspace)
+      : p_(problem), w_(workspace), width_(padded(problem.atoms)), active_(workspace) {}
+
+  LassoOutcome solve(float* code) {
+    std::memset(code, 0, width_ * sizeof(float));
+    if (!normalise()) return {scale_ == 0 ? Status::finished : Status::imprecise};
+    const std::size_t most_sweeps = kIsFloat ? 40 + p_.atoms / 4 : 400 + 4 * p_.atoms;
+    int corrections = 0;
+    for (std::size_t sweeps = 0; sweep(), sweeps < most_sweeps && status_ == Status::finished;
+         ++sweeps) {
+      if (corrections < kCorrections && has_drifted()) {
+        if (corrections++ == 1) rebuild();
+        correct();
+        continue;
+      }
+      corrections = 0;
+      // Cancelled slots slow every pivot, until starting afresh is cheaper.
+      if (active_.factors() > 2 * active_.size() + kCandidates) rebuild();
+      if (!choose_candidates()) break;
+      admit_candidates();
+    }
+    return status_ == Status::finished ? finish(code) : LassoOutcome{status_};
+  }
+
+ private:
+  /// Scales the row so that its largest correlation is 1, and sets the bounds on the gradient.
+  bool normalise() {
+    Vec unit{}, raw{}, poison{};
+    for (std::size_t k = 0; k < width_; k += kLanes) {
+      const Vec size = abs(load_floats(p_.correlations + k));
+      unit = max(unit, size);
+      raw = max(raw, size * load(p_.norms + k));
+      poison += size - size;
+    }
+    scale_ = reduce_max(unit) + reduce_sum(poison);
+    if (!(scale_ >= __FLT_MIN__)) return false;
+    largest_raw_ = reduce_max(raw) / scale_;
+    const auto shrink = broadcast_as(1 / static_cast<T>(scale_));
+    for (std::size_t k = 0; k < width_; k += kLanesOf<T>) {
+      store(p_.correlations + k, load(p_.correlations + k) * shrink);
+    }
+    const Vec alpha = min(broadcast(p_.alpha / scale_), broadcast(__FLT_MAX__));
+    for (std::size_t k = 0; k < width_; k += kLanes) {
+      const Vec inverse_norm = load(p_.inverse_norms + k);
+      const Vec penalty = load(p_.weights + k) * inverse_norm * alpha;
+      store(w_.penalty + k, penalty);
+      store(w_.bound + k, penalty + kSlack * min(broadcast(1), inverse_norm * largest_raw_));
+    }
+    return true;
+  }
+
+  /// What the gradient of atom k may exceed its penalty by: tight for long and short atoms alike.
+  float slack(std::size_t k) const {
+    const float share = p_.inverse_norms[k] * largest_raw_;
+    return kSlack * (share < 1 ? share : 1);
+  }
+
+  /// How hard a gradient pulls its coefficient away from zero.
+  Vec pull(Vec gradient) const { return p_.positive ? gradient : abs(gradient); }
+
+  void sweep() {
+    std::size_t count = 0;
+    T* values = w_.cross;
+    for (std::size_t i = 0; i < active_.slots(); ++i) {
+      values[count] = w_.value[i];
+      w_.gram_rows[count] = p_.gram.row(w_.atom[i]);
+      count += w_.live[i] != 0;
+    }
+    subtract_rows(
+        p_.correlations, w_.gradient, width_, count,
+        [values, rows = w_.gram_rows](std::size_t i) { return Term<T>{values[i], rows[i]}; });
+  }
+
+  /// How far an active atom's gradient is from its penalty.
+  T residual(std::size_t slot) const {
+    const std::size_t k = w_.atom[slot];
+    return (w_.gradient[k] - static_cast<T>(w_.sign[slot] * w_.penalty[k])) * w_.live[slot];
+  }
+
+  bool has_drifted() const {
+    bool drifted = false;
+    for (std::size_t i = 0; i < active_.slots(); ++i) {
+      drifted |= !(__builtin_fabsf(static_cast<float>(residual(i))) <= slack(w_.atom[i]));
+    }
+    return drifted;
+  }
+
+  /// One step of iterative refinement: the residuals stand in for a candidate's Gram column.
+  void correct() {
+    std::memset(w_.cross, 0, active_.slots() * kCandidates * sizeof(T));
+    for (std::size_t i = 0; i < active_.slots(); ++i) w_.cross[i * kCandidates] = residual(i);
+    active_.project();
+    const T* draft = active_.draft(0);
+    const auto limit = active_.limit(draft, -1);
+    active_.move(draft, limit.step);
+    if (limit.slot != active_.kNone) remove(limit.slot);
+  }
+
+  /// Factors the active atoms afresh, without the cancelled slots and their rounding.
+  void rebuild() {
+    std::size_t count = 0;
+    T* values = w_.waiting;
+    for (std::size_t i = 0; i < active_.slots(); ++i) {
+      if (w_.live[i] == 0) continue;
+      // Atoms wait in arrays that only choose_candidates uses.
+      w_.violators[count] = w_.atom[i];
+      w_.excess[count] = w_.sign[i];
+      values[count++] = w_.value[i];
+    }
+    active_.clear();
+    for (std::size_t first = 0; first < count; first += kCandidates) {
+      const std::size_t n = count - first < kCandidates ? count - first : kCandidates;
+      set_candidates(w_.violators + first, n);
+      for (std::size_t c = 0; c < n; ++c) {
+        load_candidate(c);
+        admit(c, pivot(active_.draft(c), c), values[first + c], w_.excess[first + c]);
+      }
+    }
+  }
+
+  /// Takes the worst violators as candidates, and returns whether there are any.
+  bool choose_candidates() {
+    std::size_t count = 0;
+    Vec worst{};
+    for (std::size_t k = 0; k < width_; k += kLanes) {
+      const Vec excess = pull(load_floats(w_.gradient + k)) - load(w_.bound + k);
+      const unsigned bits = greater(excess, Vec{});
+      worst = max(excess, worst);
+      compress(w_.excess + count, excess, bits);
+      count += compress(w_.violators + count, lane_numbers() + static_cast<std::int32_t>(k), bits);
+    }
+    if (count == 0) return false;
+    float low = 0, high = reduce_max(worst);
+    for (int round = 0; count > kCandidates && round < kHalvings; ++round) {
+      const float cut = (low + high) / 2;
+      store(w_.excess + count, Vec{});
+      std::size_t above = 0;
+      for (std::size_t i = 0; i < count; i += kLanes) {
+        above += __builtin_popcount(greater(load(w_.excess + i), broadcast(cut)));
+      }
+      if (above < kCandidates * 7 / 8) {
+        high = cut;
+      } else {
+        low = cut;
+        count = keep_above(cut, count);
+      }
+    }
+    set_candidates(w_.violators, count < kCandidates ? count : kCandidates);
+    return true;
+  }
+
+  std::size_t keep_above(float cut, std::size_t count) {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < count; i += kLanes) {
+      const Vec excess = load(w_.excess + i);
+      const unsigned bits = greater(excess, broadcast(cut));
+      compress(w_.excess + kept, excess, bits);
+      kept += compress(w_.violators + kept, load(w_.violators + i), bits);
+    }
+    return kept;
+  }
+
+  void set_candidates(const std::int32_t* atoms, std::size_t count) {
+    n_candidates_ = count;
+    for (std::size_t c = 0; c < count; ++c) {
+      const std::int32_t k = candidate_[c] = atoms[c];
+      gradient_[c] = w_.gradient[k];
+      bound_[c] = w_.bound[k];
+    }
+    for (std::size_t c = count; c < kCandidates; ++c) gradient_[c] = 0, bound_[c] = kInfinity;
+    std::memset(w_.cross, 0, active_.slots() * kCandidates * sizeof(T));
+    std::memset(w_.base, 0, kCandidates * sizeof(T));
+    for (std::size_t i = 0; i < active_.slots(); ++i) {
+      if (w_.live[i] != 0) pick(p_.gram.row(w_.atom[i]), w_.cross + i * kCandidates);
+    }
+    active_.project();
+  }
+
+  /// Copies the candidates' entries of a Gram row. Scalar moves outrun the gather instructions.
+  void pick(const T* __restrict row, T* __restrict to) const {
+#pragma GCC unroll 4
+    for (std::size_t c = 0; c < n_candidates_; ++c) to[c] = row[candidate_[c]];
+  }
+
+  void load_candidate(std::size_t c) {
+    if (p_.fetch_row) p_.fetch_row(p_.context, candidate_[c]);
+    pick(p_.gram.row(candidate_[c]), w_.base);
+  }
+
+  void admit_candidates() {
+    while (status_ == Status::finished) {
+      Vec excess[kCandidates / kLanes], worst{};
+      for (std::size_t v = 0; v < kCandidates / kLanes; ++v) {
+        excess[v] = pull(load_floats(gradient_ + v * kLanes)) - load(bound_ + v * kLanes);
+        worst = max(excess[v], worst);
+      }
+      const float largest = reduce_max(worst);
+      if (!(largest > 0)) return;
+      std::uint64_t bits = 0;
+      for (std::size_t v = 0; v < kCandidates / kLanes; ++v) {
+        bits |= std::uint64_t{at_least(excess[v], broadcast(largest))} << v * kLanes;
+      }
+      enter(__builtin_ctzll(bits));
+    }
+  }
+
+  static T pivot(const T* draft, std::size_t c) {
+    // Noise in a pivot near zero must not turn the step round.
+    constexpr T least = kIsFloat ? kSmallestFloatPivot / 1024 : kDoubleRidge;
+    const T pivot = draft[c] + (kIsFloat ? 0 : least);
+    return pivot > least ? pivot : least;
+  }
+
+  /// Grows a candidate's coefficient until its gradient has fallen to its penalty.
+  void enter(std::size_t c) {
+    load_candidate(c);
+    const float sign = __builtin_copysignf(1, static_cast<float>(gradient_[c]));
+    const T target = sign * w_.penalty[candidate_[c]];
+    for (T value = 0; status_ == Status::finished;) {
+      const T* draft = active_.draft(c);
+      const T schur = pivot(draft, c);
+      const auto limit = active_.limit(draft, (gradient_[c] - target) / schur);
+      active_.move(draft, limit.step);
+      value += limit.step;
+      for (std::size_t j = 0; j < kCandidates; j += kLanesOf<T>) {
+        store(gradient_ + j, fma(broadcast_as(-limit.step), load(draft + j), load(gradient_ + j)));
+      }
+      if (limit.slot == active_.kNone) return admit(c, schur, value, sign);
+      remove(limit.slot);
+    }
+  }
+
+  void admit(std::size_t c, T schur, T value, float sign) {
+    if (kIsFloat && schur < kSmallestFloatPivot) status_ = Status::imprecise;
+    if (active_.is_full()) status_ = Status::out_of_space;
+    if (status_ != Status::finished) return;
+    const std::size_t slot = active_.admit(schur);
+    const std::int32_t k = w_.atom[slot] = candidate_[c];
+    w_.value[slot] = value;
+    w_.sign[slot] = sign;
+    // Without a penalty, a coefficient passes through zero freely.
+    w_.guard[slot] = p_.positive || w_.penalty[k] > 0 ? sign : 0;
+    bound_[c] = w_.bound[k] = kInfinity;
+  }
+
+  void remove(std::size_t slot) {
+    const std::size_t k = w_.atom[slot];
+    w_.bound[k] = w_.penalty[k] + slack(k);
+    if (active_.is_full()) {
+      status_ = Status::out_of_space;
+    } else if (!active_.remove(slot)) {
+      status_ = Status::imprecise;
+    }
+  }
+
+  /// Writes the code, and measures its violation on the unscaled atoms.
+  LassoOutcome finish(float* code) {
+    float length = 0;
+    for (std::size_t i = 0; i < active_.slots(); ++i) {
+      if (w_.live[i] == 0) continue;
+      const std::size_t k = w_.atom[i];
+      const T unit = static_cast<T>(scale_) * p_.inverse_norms[k];
+      // A coefficient that rounding took past zero is zero.
+      if (w_.value[i] * w_.guard[i] < 0) w_.value[i] = 0;
+      code[k] = static_cast<float>(w_.value[i] * unit);
+      if constexpr (!kIsFloat) w_.value[i] = code[k] / unit;
+      length += static_cast<float>(w_.value[i] * w_.value[i]) + (code[k] - code[k]);
+    }
+    if constexpr (!kIsFloat) sweep();  // With the coefficients as they were rounded.
+    Vec worst{}, longest{};
+    for (std::size_t k = 0; k < width_; k += kLanes) {
+      const Vec excess = pull(load_floats(w_.gradient + k)) - load(w_.penalty + k);
+      worst = max(excess * load(p_.norms + k), worst);
+      longest = max(load(p_.norms + k), longest);
+    }
+    float violation = reduce_max(worst);
+    for (std::size_t i = 0; i < active_.slots(); ++i) {
+      const float breach = __builtin_fabsf(static_cast<float>(residual(i))) * p_.norms[w_.atom[i]];
+      violation = breach > violation ? breach : violation;
+    }
+    const float reach = __builtin_sqrtf(length) * reduce_max(longest) / largest_raw_;
+    if (!(reach < (kIsFloat ? kLongestFloatCode : kInfinity))) return {Status::imprecise};
+    return {Status::finished, violation / largest_raw_};
+  }
+
+  const LassoProblem<T> p_;
+  const LassoWorkspace<T> w_;
+  const std::size_t width_;
+  ActiveSet<T> active_;
+  Status status_ = Status::finished;  // Until something goes wrong.
+  float scale_ = 0;                   // The largest correlation with a unit atom.
+  float largest_raw_ = 0;             // The largest with an unscaled atom, over scale_.
+
+  std::size_t n_candidates_ = 0;
+  alignas(64) std::int32_t candidate_[kCandidates];
+  alignas(64) T gradient_[kCandidates];
+  alignas(64) float bound_[kCandidates];
+};
+
+template <class T>
+LassoOutcome solve(const LassoProblem<T>& problem, const LassoWorkspace<T>& workspace,
+                   float* code) {
+  return Solver<T>(problem, workspace).solve(code);
+}
+
+}  // namespace
+
+const LassoKernels lasso_kernels_table{solve<float>, solve<double>};
+
+}  // namespace pollenfast::POLLENFAST_TARGET

@@ -1,0 +1,170 @@
+// The two closed-form coders: a regularised least-squares fit, then a soft threshold.
+#include <algorithm>
+#include <cmath>
+
+#include "block_coder.hpp"
+#include "checks.hpp"
+#include "dictionary.hpp"
+#include "kernels/coding.hpp"
+#include "weights.hpp"
+
+namespace pollenfast {
+namespace {
+
+// Some 5 to 20 steps are usual; by this many, a direct solve is the surer way.
+constexpr int kMostSteps = 200;
+
+/// All samples share one matrix: SACO-I, and SACO-II with one weight an atom.
+class ProjectionCoder final : public BlockCoder {
+ public:
+  ProjectionCoder(std::shared_ptr<const RidgeInverse> inverse, float alpha, const Weights& weights)
+      : inverse_(std::move(inverse)), alpha_(alpha), weights_(weights, inverse_->diagonal.size()) {}
+
+  void code(const CodingBlock& block) override {
+    multiply(block.samples, inverse_->packed_projection.view(), block.codes);
+    require_finite_product(block);
+    for (std::size_t i = 0; i < block.codes.rows; ++i) {
+      coding_kernels().shrink(block.codes.row(i), block.codes.cols, alpha_,
+                              weights_.row(block.first_row + i));
+    }
+  }
+
+ private:
+  std::shared_ptr<const RidgeInverse> inverse_;
+  float alpha_;
+  WeightReader weights_;
+};
+
+/// SACO-II with a matrix for each sample, by conjugate gradients.
+///
+/// The preconditioner is the inverse for a constant diagonal, so a step for the whole block is one
+/// matrix product. The constant is the sample's own mean, rounded to a power of 16: few inverses
+/// serve all samples, and a code does not depend on the rest of its batch.
+class IterativeCoder final : public BlockCoder {
+ public:
+  IterativeCoder(const Dictionary& dictionary, const CodingOptions& options)
+      : dictionary_(dictionary),
+        options_(options),
+        n_(dictionary.atoms().rows),
+        weights_(options.weights, n_),
+        samples_({kCodingRows, dictionary.atoms().cols}) {
+    for (auto* matrix :
+         {&diagonals_, &solutions_, &shifts_, &directions_, &images_, &residuals_, &steps_}) {
+      *matrix = PaddedMatrix<float>({kCodingRows, n_});
+    }
+  }
+
+  void code(const CodingBlock& block) override {
+    require_finite("X", block.samples, block.first_row);
+    std::vector<float> levels(block.samples.rows);
+    for (std::size_t i = 0; i < levels.size(); ++i) {
+      const float sum = coding_kernels().ridge_diagonal(
+          weights_.row(block.first_row + i), padded(n_), options_.ridge, diagonals_.row(i));
+      if (!std::isfinite(sum))
+        refuse("ridge·weights² overflows float32 for X[", block.first_row + i, ']');
+      levels[i] = std::exp2(4 * std::floor(std::log2(sum / n_) / 4 + 0.25f));
+    }
+    for (auto level = levels.begin(); level != levels.end(); ++level) {
+      if (std::find(levels.begin(), level, *level) != level) continue;
+      std::vector<std::size_t> rows;
+      for (std::size_t i = 0; i < levels.size(); ++i) {
+        if (levels[i] == *level) rows.push_back(i);
+      }
+      solve(block, rows, *level);
+    }
+    require_finite_product(block);
+    for (std::size_t i = 0; i < levels.size(); ++i) {
+      coding_kernels().shrink(block.codes.row(i), padded(n_), options_.alpha, nullptr);
+    }
+  }
+
+ private:
+  struct Running {
+    std::size_t row;
+    ConjugateRow state;
+  };
+
+  void solve(const CodingBlock& block, const std::vector<std::size_t>& rows, float level) {
+    const auto& kernels = coding_kernels();
+    const auto inverse =
+        dictionary_.cache().ridge_inverse(std::vector<float>(n_, level), kOneThread);
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      std::copy_n(block.samples.row(rows[r]), samples_.cols(), samples_.row(r));
+    }
+    multiply(samples_.view().slice(0, rows.size()), inverse->packed_projection.view(),
+             solutions_.padded_view());
+    std::vector<Running> running;
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      const float* diagonal = diagonals_.row(rows[r]);
+      std::transform(diagonal, diagonal + n_, shifts_.row(r), [=](float v) { return v - level; });
+      std::copy_n(solutions_.row(r), padded(n_), block.codes.row(rows[r]));
+      ConjugateRow state{
+          block.codes.row(rows[r]), shifts_.row(r), directions_.row(r), images_.row(r), 0, 0};
+      kernels.conjugate_start(state, padded(n_), residuals_.row(r));
+      if (level > 0) running.push_back({rows[r], state});
+    }
+    for (int step = 1; !running.empty(); ++step) {
+      multiply(residuals_.view().slice(0, running.size()), inverse->packed_inverse.view(),
+               steps_.padded_view());
+      std::size_t kept = 0;
+      for (std::size_t r = 0; r < running.size(); ++r) {
+        const auto status = kernels.conjugate_step(running[r].state, padded(n_), residuals_.row(r),
+                                                   steps_.row(r), residuals_.row(kept));
+        if (status == ConjugateStatus::running && step < kMostSteps) {
+          running[kept++] = running[r];
+        } else if (status != ConjugateStatus::converged) {
+          solve_directly(block, running[r].row);
+        }
+      }
+      running.resize(kept);
+    }
+  }
+
+  void solve_directly(const CodingBlock& block, std::size_t i) {
+    auto& cache = dictionary_.cache();
+    const DoubleMatrix x = DoubleMatrix::copy_of(block.samples.slice(i, i + 1));
+    const DoubleMatrix correlations = product(x, cache.double_atoms().columns, kOneThread);
+    const DoubleMatrix fit =
+        product(correlations, cache.invert(diagonals_.row(i), kOneThread), kOneThread);
+    std::copy_n(fit.row(0), n_, block.codes.row(i));
+  }
+
+  static inline const Execution kOneThread{1};
+
+  const Dictionary& dictionary_;
+  const CodingOptions& options_;
+  std::size_t n_;
+  WeightReader weights_;
+  PaddedMatrix<float> samples_, diagonals_, solutions_, shifts_, directions_, images_, residuals_,
+      steps_;
+};
+
+}  // namespace
+
+CoderMaker prepare_saco1(const Dictionary& dictionary, const CodingOptions& options,
+                         const Execution& execution) {
+  const auto inverse =
+      dictionary.cache().ridge_inverse(std::vector<float>(dictionary.atoms().rows), execution);
+  return [&, inverse] {
+    return std::make_unique<ProjectionCoder>(inverse, options.alpha, options.weights);
+  };
+}
+
+CoderMaker prepare_saco2(const Dictionary& dictionary, const CodingOptions& options,
+                         const Execution& execution) {
+  const std::size_t n = dictionary.atoms().rows;
+  WeightReader weights(options.weights, n);
+  if (!weights.is_shared())
+    return [&] { return std::make_unique<IterativeCoder>(dictionary, options); };
+  std::vector<float> diagonal(padded(n));
+  if (!std::isfinite(coding_kernels().ridge_diagonal(weights.row(0), padded(n), options.ridge,
+                                                     diagonal.data()))) {
+    refuse("ridge·weights² overflows float32");
+  }
+  diagonal.resize(n);
+  const auto inverse = dictionary.cache().ridge_inverse(diagonal, execution);
+  static constexpr Weights kOnes;
+  return [&, inverse] { return std::make_unique<ProjectionCoder>(inverse, options.alpha, kOnes); };
+}
+
+}  // namespace pollenfast

@@ -1,0 +1,1 @@
+"""Batched weighted sparse coding. Rows are samples, and rows are atoms."""

@@ -1,0 +1,55 @@
+"""The coders' result."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .._arrays import index_dtype
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Codes:
+    """Sparse codes, one row a sample, as compressed sparse rows.
+
+    Attributes:
+        shape: (n_samples, n_atoms).
+        data, indices, indptr: as in SciPy, with each row's atoms in rising order.
+        violation: for the lasso, each row's largest breach of the optimality conditions, over
+            max|x·atomsᵀ|; at most 1e-4. None for the closed-form coders.
+    """
+
+    shape: tuple[int, int]
+    data: NDArray[np.float32] = field(repr=False)
+    indices: NDArray[np.int32] = field(repr=False)
+    indptr: NDArray[np.int64] = field(repr=False)
+    violation: NDArray[np.float32] | None = field(repr=False)
+
+    @property
+    def nnz(self) -> int:
+        """The number of non-zero coefficients."""
+        return len(self.data)
+
+    def tocsr(self) -> "csr_array":
+        """A SciPy sparse array that shares this memory, with 32-bit indices where they fit."""
+        from scipy.sparse import csr_array
+
+        dtype = index_dtype(max(self.nnz, *self.shape))
+        indices, indptr = self.indices.astype(dtype, copy=False), self.indptr.astype(dtype)
+        return csr_array((self.data, indices, indptr), shape=self.shape)
+
+    def toarray(self) -> NDArray[np.float32]:
+        """The dense (n_samples, n_atoms) array."""
+        return self.tocsr().toarray()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("sparse codes cannot become a dense array without a copy")
+        return np.asarray(self.toarray(), dtype)
+
+    def __len__(self) -> int:
+        return self.shape[0]

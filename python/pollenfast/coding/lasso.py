@@ -1,0 +1,43 @@
+"""The exact weighted lasso."""
+
+from numpy.typing import ArrayLike
+
+from .._core import Coder
+from .codes import Codes
+from .dictionary import Dictionary
+from .problem import Problem
+from .weights import Weights
+
+
+def weighted_lasso(
+    X: ArrayLike,
+    atoms: ArrayLike | Dictionary,
+    alpha: float,
+    weights: Weights = None,
+    positive: bool = False,
+    *,
+    n_threads: int | None = None,
+) -> Codes:
+    """Minimise ½‖x − a·atoms‖² + alpha·Σ w_k|a_k| for each row x of X.
+
+    Args:
+        X: (n_samples, n_features), of any real type and layout.
+        atoms: (n_atoms, n_features), or a `Dictionary`, which saves the set-up on later calls.
+        alpha: the strength of the penalty, 0 or more.
+        weights: None for ones, (n_atoms,), (n_samples, n_atoms), or `SpatialWeights`. A zero
+            weight means no penalty.
+        positive: allow no coefficient below zero.
+        n_threads: None uses every CPU that this process may.
+
+    Returns:
+        The codes, with how far each is from optimal in `violation`: at most 1e-4.
+
+    Raises:
+        ConvergenceError: if no float32 code for some row comes that close.
+
+    Example:
+        >>> codes = weighted_lasso([[3, -1]], [[1, 0], [0, 1]], alpha=0.5, weights=[1, 4])
+        >>> codes.toarray().round(4)
+        array([[2.5, 0. ]], dtype=float32)
+    """
+    return Problem(Coder.lasso, X, atoms, alpha, weights, positive=positive).encode(n_threads)

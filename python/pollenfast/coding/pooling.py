@@ -1,0 +1,68 @@
+"""Coding and pooling in one pass."""
+
+from enum import Enum
+from typing import Literal, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._arrays import as_array
+from .._core import Coder, Pooling
+from .dictionary import Dictionary
+from .problem import Problem
+from .weights import Weights
+
+Choice = TypeVar("Choice", bound=Enum)
+
+
+def encode_pooled(
+    X: ArrayLike,
+    atoms: ArrayLike | Dictionary,
+    alpha: float,
+    groups: ArrayLike,
+    coder: Literal["lasso", "saco1", "saco2"] = "lasso",
+    weights: Weights = None,
+    pooling: Literal["mean", "max"] = "mean",
+    *,
+    positive: bool = False,
+    ridge: float = 0.1,
+    n_groups: int | None = None,
+    n_threads: int | None = None,
+) -> NDArray[np.float32]:
+    """Code the rows of X and pool them by group, without keeping the codes.
+
+    Args:
+        X, atoms, alpha, weights, positive, ridge, n_threads: as for the coder.
+        groups: (n_samples,) integers from 0, in any order: each row's image, say.
+        coder: `weighted_lasso`, `saco1` or `saco2`.
+        pooling: the mean of a group's codes, or the largest of their absolute values.
+        n_groups: the number of rows of the result; by default the largest group plus one.
+
+    Returns:
+        (n_groups, n_atoms). A group with no rows gets zeros.
+
+    Example:
+        >>> encode_pooled([[3], [-7], [2]], [[1]], 1, groups=[0, 0, 1], coder="saco1")
+        array([[-2.],
+               [ 1.]], dtype=float32)
+    """
+    members = as_array(groups, "groups")
+    if members.ndim != 1 or (members.size and members.dtype.kind == "f"):
+        raise ValueError(
+            f"groups must be one integer a row, but has shape {members.shape} "
+            f"and dtype {members.dtype}"
+        )
+    if n_groups is None:
+        n_groups = max(0, int(members.max()) + 1) if members.size else 0
+    if n_groups < 0:
+        raise ValueError(f"n_groups must not be negative, but is {n_groups}")
+    problem = Problem(
+        _choose(Coder, coder, "coder"), X, atoms, alpha, weights, positive=positive, ridge=ridge
+    )
+    return problem.pool(members, n_groups, _choose(Pooling, pooling, "pooling"), n_threads)
+
+
+def _choose(choices: type[Choice], value: str, name: str) -> Choice:
+    if value not in choices.__members__:
+        raise ValueError(f"{name} must be one of {list(choices.__members__)}, but is {value!r}")
+    return choices[value]

@@ -1,0 +1,53 @@
+"""Spatially aware coding in closed form (Kong, Punyasena and Fowlkes, 2016).
+
+With G = atoms·atomsᵀ, and soft(u, t) = sign(u)·max(|u| − t, 0). A pseudo-inverse ⁺ drops the
+directions whose singular value is below 1e-4 of the atoms' largest.
+"""
+
+from numpy.typing import ArrayLike
+
+from .._core import Coder
+from .codes import Codes
+from .dictionary import Dictionary
+from .problem import Problem
+from .weights import Weights
+
+
+def saco1(
+    X: ArrayLike,
+    atoms: ArrayLike | Dictionary,
+    alpha: float,
+    weights: Weights = None,
+    *,
+    n_threads: int | None = None,
+) -> Codes:
+    """Code each row x of X as soft(G⁺·atoms·x, alpha·w): least squares, then a weighted threshold.
+
+    The arguments are those of `weighted_lasso`, which this equals for orthonormal atoms.
+
+    Example:
+        >>> saco1([[3, -1]], [[2, 0], [0, 1]], alpha=0.5, weights=[1, 4]).toarray()
+        array([[1., 0.]], dtype=float32)
+    """
+    return Problem(Coder.saco1, X, atoms, alpha, weights).encode(n_threads)
+
+
+def saco2(
+    X: ArrayLike,
+    atoms: ArrayLike | Dictionary,
+    alpha: float,
+    weights: Weights = None,
+    ridge: float = 0.1,
+    *,
+    n_threads: int | None = None,
+) -> Codes:
+    """Code each row x of X as soft((G + ridge·diag(w)²)⁺·atoms·x, alpha).
+
+    The weights act in the ridge, and the threshold is the same for all atoms. The other arguments
+    are those of `weighted_lasso`.
+
+    Example:
+        >>> saco2([[3, -5]], [[1, 0], [0, 1]], alpha=0.5, weights=[1, 2], ridge=1).toarray()
+        array([[ 1. , -0.5]], dtype=float32)
+    """
+    return Problem(Coder.saco2, X, atoms, alpha, weights, ridge=ridge).encode(n_threads)

@@ -1,0 +1,25 @@
+"""Penalty weights that follow from positions."""
+
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class SpatialWeights:
+    """The weights floor + ‖patch position − atom position‖, never built in memory.
+
+    Positions are used as they are given, so their unit sets the scale of `alpha`.
+
+    Attributes:
+        patch_positions: (n_samples, n_axes).
+        atom_positions: (n_atoms, n_axes).
+        floor: the weight of an atom at the patch's own position; 0 leaves it unpenalised.
+    """
+
+    patch_positions: ArrayLike
+    atom_positions: ArrayLike
+    floor: float = 0.0
+
+
+Weights = ArrayLike | SpatialWeights | None
