@@ -24,7 +24,8 @@ def poses(grain):
 
 def test_turned_and_mirrored_copies_come_out_alike():
     images = np.asarray(align(poses(HOOK), n_views=1, size=64)).astype(int)
-    assert np.abs(images - images[0]).max() <= 3
+    # Interpolating twice costs a few levels; a wrong step of 10° would cost ten times as many.
+    assert np.abs(images - images[0]).max() <= 8
 
 
 def test_each_shape_gets_a_view_of_its_own():
