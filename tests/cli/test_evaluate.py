@@ -109,3 +109,13 @@ def test_the_demo_learns_its_grains_and_its_suggested_command_runs(
         for name in ("predictions.csv", "predicted.csv")
     )
     assert tested == predicted
+
+
+def test_a_lone_example_beside_one_other_class_is_refused_by_name(run, labelled, tmp_path):
+    rows = [("01/0.png", "Betula"), ("01/1.png", "Betula"), ("NA/0.png", "Pinus")]
+    table = write_table(tmp_path / "labels.csv", labelled, rows, "file,label")
+    done = run("evaluate", table, "-o", tmp_path)
+    warning, error = done.err.splitlines()
+    assert done.status == 1
+    assert "'Pinus' falls in one fold" in warning
+    assert "only the class 'Betula' is left" in error

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import ExifTags, Image
+from safetensors.numpy import save_file
 
 import pollenfast as pf
+from pollenfast.io import model_file
 
 
 @pytest.fixture
@@ -161,3 +163,21 @@ def test_an_input_without_images_is_named(run, model, folder, table, name, cause
     assert done.status == 1
     assert cause in line
     assert str(folder.with_name(name)) in line
+
+
+def test_a_model_from_a_newer_release_is_refused(run, model, labelled, table, monkeypatch):
+    monkeypatch.setattr(model_file, "FORMAT_VERSION", model_file.FORMAT_VERSION - 1)
+    done = run("predict", model, labelled, "-o", table)
+    (line,) = done.err.splitlines()
+    assert done.status == 1
+    assert "newer release" in line
+
+
+def test_other_backbone_weights_are_refused(run, model, labelled, tmp_path, table):
+    weights = tmp_path / "other.safetensors"
+    save_file({"weight": np.zeros(1)}, weights)
+    done = run("predict", model, labelled, "-o", table, "--weights", weights)
+    (line,) = done.err.splitlines()
+    assert done.status == 1
+    assert "trained with other" in line
+    assert not table.exists()

@@ -53,12 +53,8 @@ def test_a_class_in_one_fold_is_pointed_out():
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        (table("aaa"), "every image is of class 'a'"),
         (table("abc"), "every class has one image"),
-        (table("aaab"), "all of class 'b' falls in one fold"),
         (table("aabb", groups="gggg"), "every image is in group 'g'"),
-        (table("aabb", groups="gghh"), "falls in one fold"),
-        (table("aabb", folds="1111"), "every image is in fold '1'"),
     ],
 )
 def test_a_set_that_cannot_be_split_is_refused_with_the_cause(rows, cause):

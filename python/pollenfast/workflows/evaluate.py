@@ -53,8 +53,6 @@ def evaluate(
     else:
         trial = _hold_out(model, grains, read_grains(test_rows, model))
         skipped = grains.skipped + trial.tested.skipped
-    for warning in trial.warnings:
-        _log.warning("warning: %s", warning)
 
     tested = trial.tested
     judged = [
@@ -82,19 +80,27 @@ def evaluate(
 def _cross_validate(model: PollenClassifier, grains: Grains) -> _Trial:
     rows = grains.rows
     folds = choose_folds(rows)
+    warnings = _announce(fold_warnings(rows, folds))
     classes, probabilities = cross_predict(
         model, grains.images, rows.labels, folds.of_image, groups=rows.groups
     )
     answers = choose_labels(classes, probabilities)
-    return _Trial(grains, answers, folds.of_image, folds.method, fold_warnings(rows, folds))
+    return _Trial(grains, answers, folds.of_image, folds.method, warnings)
 
 
 def _hold_out(model: PollenClassifier, training: Grains, tested: Grains) -> _Trial:
+    warnings = _announce(_test_warnings(training.rows, tested.rows))
     model.fit(training.images, training.rows.labels, groups=training.rows.groups)
     answers = choose_labels(model.classes_, model.predict_proba(tested.images))
     method = f"a separate test set, after training on {len(training.images):,} images"
-    warnings = _test_warnings(training.rows, tested.rows)
     return _Trial(tested, answers, ["test"] * len(answers), method, warnings)
+
+
+def _announce(warnings: list[str]) -> list[str]:
+    """Log the warnings now, so that nobody waits for a result that they will not want."""
+    for warning in warnings:
+        _log.warning("warning: %s", warning)
+    return warnings
 
 
 def _test_warnings(training: LabelledImages, tested: LabelledImages) -> list[str]:

@@ -20,31 +20,13 @@ class Folds(NamedTuple):
 
 
 def choose_folds(rows: LabelledImages) -> Folds:
-    """Take the table's folds; without them, make stratified ones that keep each group whole.
-
-    Raises ValueError if holding out some fold would leave fewer than two classes to learn.
-    """
-    if len(set(rows.labels)) < 2:
-        raise ValueError(f"every image is of class {rows.labels[0]!r}; two classes are needed")
+    """Take the table's folds; without them, make stratified ones that keep each group whole."""
     if rows.folds is not None:
-        of_image, source = [str(fold) for fold in rows.folds], "on the table's folds"
+        of_image, source = rows.folds, "on the table's folds"
     else:
         of_image = _stratify(rows)
         source = "stratified by class" + ("" if rows.groups is None else ", keeping groups whole")
-    names = sorted(set(of_image))
-    if len(names) < 2:
-        raise ValueError(f"every image is in fold {names[0]!r}; cross-validation needs two folds")
-    for held_out in names:
-        left = {
-            label for label, fold in zip(rows.labels, of_image, strict=True) if fold != held_out
-        }
-        if len(left) < 2:
-            absent = min(set(rows.labels) - left)
-            raise ValueError(
-                f"all of class {absent!r} falls in one fold, which leaves only {left.pop()!r} to "
-                f"train on; {absent!r} needs images in a second group or fold"
-            )
-    return Folds(of_image, f"{len(names)}-fold cross-validation, {source}")
+    return Folds(of_image, f"{len(set(of_image))}-fold cross-validation, {source}")
 
 
 def fold_warnings(rows: LabelledImages, folds: Folds) -> list[str]:
