@@ -15,7 +15,7 @@ RADII = np.hypot(*(np.indices((SIDE, SIDE)) - (SIDE - 1) / 2))
 
 
 def smooth_grains(data_dir, n):
-    """Grey grains, blurred and faded out at the rim. Repeats are shifted, so no two are alike."""
+    """Grey grains, blurred and faded out at the rim. Past the set's end, they repeat shifted."""
     grey = data.grains(data_dir, SIDE)[0].mean(axis=-1)
     shifts = (
         np.random.default_rng(0).uniform(-1.5, 1.5, (n, 2)) * (np.arange(n) >= len(grey))[:, None]
@@ -51,7 +51,8 @@ def test_rotation_graph_2000_grains(race, threads, data_dir, benchmark):
         target=10,
     )
     pairs = ~np.eye(len(images), dtype=bool)
-    gaps = abs(answers["pollenfast"][pairs] / answers["torch"][pairs] - 1)
+    ours, theirs = answers["pollenfast"][pairs], answers["torch"][pairs]
+    gaps = abs(ours - theirs) / theirs.clip(min=1e-9)  # POLEN23E holds a few copies.
     benchmark.extra_info["gap_99"] = gap = float(np.quantile(gaps, 0.99))
     assert gap < 0.05
 
