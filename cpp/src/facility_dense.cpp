@@ -23,6 +23,7 @@ class DenseRows {
  public:
   struct Scratch {
     std::vector<float> row;
+    std::vector<std::uint64_t> marks;
     std::vector<std::int32_t> columns;
     std::vector<float> values;
   };
@@ -45,12 +46,12 @@ class DenseRows {
     Survivors& list = lists_[i];
     if (list.columns) return kernels_.prune(list, cover_);
     const float* row = matrix_.row(i, scratch.row);
-    const Sweep sweep = kernels_.sweep(row, cover_, matrix_.cols());
+    const Sweep sweep = mark(row, scratch);
     if (!sweep.finite) require_finite("similarity", {row, 1, matrix_.cols()}, i);
     if (const std::size_t needed = sweep.survivors + kSurvivorSlack; needed <= room_) {
       const std::size_t start = used_.fetch_add(needed, std::memory_order_relaxed);
       list = {&columns_[start], &values_[start]};
-      kernels_.collect(row, cover_, matrix_.cols(), list);
+      kernels_.collect(row, scratch.marks.data(), matrix_.cols(), list);
     }
     return sweep.bound;
   }
@@ -58,14 +59,20 @@ class DenseRows {
 
   Survivors survivors(Index i, Scratch& scratch) const {
     if (lists_[i].columns) return lists_[i];
-    scratch.columns.resize(matrix_.cols() + kSurvivorSlack);
-    scratch.values.resize(matrix_.cols() + kSurvivorSlack);
+    const float* row = matrix_.row(i, scratch.row);
+    scratch.columns.resize(mark(row, scratch).survivors + kSurvivorSlack);
+    scratch.values.resize(scratch.columns.size());
     Survivors list{scratch.columns.data(), scratch.values.data()};
-    kernels_.collect(matrix_.row(i, scratch.row), cover_, matrix_.cols(), list);
+    kernels_.collect(row, scratch.marks.data(), matrix_.cols(), list);
     return list;
   }
 
  private:
+  Sweep mark(const float* row, Scratch& scratch) const {
+    scratch.marks.resize(matrix_.cols() / kMarkBits + 1);
+    return kernels_.sweep(row, cover_, matrix_.cols(), scratch.marks.data());
+  }
+
   const CoverageKernels& kernels_ = coverage_kernels();
   const InputMatrix& matrix_;
   const float* cover_;

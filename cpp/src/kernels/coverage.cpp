@@ -19,64 +19,84 @@ constexpr std::size_t kAhead = 1024;
 
 POLLENFAST_INLINE std::size_t smaller(std::size_t a, std::size_t b) { return a < b ? a : b; }
 
-/// Calls step(j, read) for each vector of [begin, end), where read(p) loads the vector at p + j,
-/// with zeros past the end.
-template <class Step>
-POLLENFAST_INLINE void for_each_vector(std::size_t begin, std::size_t end, Step step) {
-  std::size_t j = begin;
-  for (; j + kLanes <= end; j += kLanes) step(j, [j](const float* p) { return load(p + j); });
-  if (j < end) step(j, [j, end](const float* p) { return load_first(p + j, end - j); });
+POLLENFAST_INLINE void prefetch(const void* begin, std::size_t bytes) {
+  for (std::size_t b = 0; b < bytes; b += 64)
+    __builtin_prefetch(static_cast<const char*>(begin) + b);
 }
 
-Sweep sweep(const float* row, const float* cover, std::size_t n) {
+Sweep sweep(const float* row, const float* cover, std::size_t n, std::uint64_t* marks) {
+  prefetch(row, smaller(n, kAhead) * sizeof(float));
   double total = 0;
-  IntVec counts{};
+  std::size_t survivors = 0;
   IntVec non_finite{};
-  for (std::size_t begin = 0; begin < n; begin += kRun) {
+  for (std::size_t j = 0; j < n;) {
     Vec sum{};
-    for_each_vector(begin, smaller(n, begin + kRun), [&](std::size_t j, auto read) {
-      __builtin_prefetch(row + j + kAhead);
-      const Vec excess = read(row) - read(cover);
+    const auto add = [&](Vec excess) {
       sum += max(excess, Vec{});
-      counts = excess > 0 ? counts + 1 : counts;
       non_finite |= IntVec(excess - excess);  // Zero, or else NaN.
-    });
+      return std::uint64_t{greater(excess, Vec{})};
+    };
+    for (const std::size_t end = smaller(n, j + kRun); j < end; j += kMarkBits) {
+      if (j + kAhead < n) prefetch(row + j + kAhead, kMarkBits * sizeof(float));
+      std::uint64_t word = 0;
+      if (j + kMarkBits <= n) {
+        for (std::size_t b = 0; b < kMarkBits; b += kLanes) {
+          word |= add(load(row + j + b) - load(cover + j + b)) << b;
+        }
+      } else {
+        for (std::size_t b = 0; j + b < n; b += kLanes) {
+          const std::size_t left = smaller(n - j - b, kLanes);
+          word |= add(load_first(row + j + b, left) - load_first(cover + j + b, left)) << b;
+        }
+      }
+      *marks++ = word;
+      survivors += __builtin_popcountll(word);
+    }
     total += reduce_sum(sum);
   }
-  std::size_t survivors = 0;
-  for (std::size_t lane = 0; lane < kLanes; ++lane) survivors += counts[lane];
   return {total * kHeadroom, survivors, lane_bits(non_finite != 0) == 0};
 }
 
-void collect(const float* row, const float* cover, std::size_t n, Survivors& out) {
+void collect(const float* row, const std::uint64_t* marks, std::size_t n, Survivors& out) {
+  // Writing this many columns whether or not the word has them spares a mispredicted branch.
+  constexpr std::size_t kBurst = 8;
+  static_assert(kBurst <= kSurvivorSlack);
+  constexpr std::uint64_t kLastBit = std::uint64_t{1} << (kMarkBits - 1);
   const Survivors list = out;
   std::size_t size = 0;
-  for_each_vector(0, n, [&](std::size_t j, auto read) {
-    const Vec values = read(row);
-    const unsigned kept = greater(values, read(cover));
-    compress(list.columns + size, lane_numbers() + static_cast<std::int32_t>(j), kept);
-    size += compress(list.values + size, values, kept);
-  });
+  for (std::size_t j = 0; j < n; j += kMarkBits) {
+    std::uint64_t word = *marks++;
+    std::int32_t* next = list.columns + size;
+    size += __builtin_popcountll(word);
+    do {
+      for (std::size_t b = 0; b < kBurst; ++b, word &= word - 1) {
+        *next++ = static_cast<std::int32_t>(j + __builtin_ctzll(word | kLastBit));
+      }
+    } while (word);
+  }
+  for (std::size_t e = 0; e < size; ++e) list.values[e] = row[list.columns[e]];
   out.size = size;
 }
 
 double prune(Survivors& survivors, const float* cover) {
   const Survivors list = survivors;
+  prefetch(list.columns, smaller(list.size, kAhead) * sizeof(std::int32_t));
+  prefetch(list.values, smaller(list.size, kAhead) * sizeof(float));
   double total = 0;
   std::size_t size = 0;
-  for (std::size_t begin = 0; begin < list.size; begin += kRun) {
+  for (std::size_t j = 0; j < list.size;) {
     Vec sum{};
-    for_each_vector(begin, smaller(list.size, begin + kRun), [&](std::size_t j, auto read) {
+    for (const std::size_t end = smaller(list.size, j + kRun); j < end; j += kLanes) {
       // Lanes past the end read the list's slack, and are sent to column 0 with the value 0.
       const IntVec inside = lane_numbers() < static_cast<std::int32_t>(list.size - j);
       const IntVec columns = load(list.columns + j) & inside;
-      const Vec values = read(list.values);
+      const Vec values = Vec(IntVec(load(list.values + j)) & inside);
       const Vec excess = values - gather(cover, columns);
       const unsigned kept = greater(excess, Vec{});
       sum += max(excess, Vec{});
       compress(list.columns + size, columns, kept);
       size += compress(list.values + size, values, kept);
-    });
+    }
     total += reduce_sum(sum);
   }
   survivors.size = size;

@@ -14,7 +14,10 @@ struct Survivors {
   std::size_t size = 0;
 };
 
-/// `collect` may write this many entries past the last survivor.
+/// The columns that one word of marks stands for.
+inline constexpr std::size_t kMarkBits = 64;
+
+/// The kernels may touch this many entries past the last survivor.
 inline constexpr std::size_t kSurvivorSlack = 16;
 
 struct Sweep {
@@ -24,9 +27,10 @@ struct Sweep {
 };
 
 struct CoverageKernels {
-  Sweep (*sweep)(const float* row, const float* cover, std::size_t n);
-  /// Fills `out` with the row's survivors.
-  void (*collect)(const float* row, const float* cover, std::size_t n, Survivors& out);
+  /// Reads a whole row, and sets a bit of `marks` for each survivor.
+  Sweep (*sweep)(const float* row, const float* cover, std::size_t n, std::uint64_t* marks);
+  /// Fills `out` with the entries that a sweep marked.
+  void (*collect)(const float* row, const std::uint64_t* marks, std::size_t n, Survivors& out);
   /// Drops the entries that no longer exceed the cover, and returns a bound as `sweep` does.
   double (*prune)(Survivors& list, const float* cover);
 };
