@@ -16,6 +16,15 @@ constexpr std::size_t kFirstCapacity = 128;
 // Float32 measures its own violation to within the rest of the tolerance.
 constexpr float kTrustedFloatViolation = 0.4f * kLassoTolerance;
 
+// Nearly dependent atoms with no penalty can need coefficients too large for float32 to hold
+// precisely. Spending part of the tolerance on a least penalty finds the smallest code that passes.
+constexpr float kLeastPenalties[] = {0, 0.3f * kLassoTolerance, 0.6f * kLassoTolerance,
+                                     0.85f * kLassoTolerance};
+
+bool is_within(LassoOutcome outcome, float tolerance) {
+  return outcome.status == LassoStatus::finished && outcome.violation <= tolerance;
+}
+
 /// Owns a LassoWorkspace, and solves rows in it.
 template <class T>
 class Workspace {
@@ -75,12 +84,17 @@ class PreciseSolver {
     const auto fetch = [](void* self, std::size_t k) {
       static_cast<PreciseSolver*>(self)->fetch(k);
     };
-    const LassoProblem<double> problem{
-        n_,        row.norms,   row.inverse_norms,    gram_.padded_view(),
-        fetch,     this,        correlations_.data(), row.weights,
-        row.alpha, row.positive};
-    return workspace_.solve(lasso_kernels().solve_double, problem, code,
-                            [this] { correlate(sample_.data(), 1, correlations_.data()); });
+    LassoProblem<double> problem{n_,        row.norms,   row.inverse_norms,    gram_.padded_view(),
+                                 fetch,     this,        correlations_.data(), row.weights,
+                                 row.alpha, row.positive};
+    LassoOutcome outcome{};
+    for (const float least : kLeastPenalties) {
+      problem.least_penalty = least;
+      outcome = workspace_.solve(lasso_kernels().solve_double, problem, code,
+                                 [this] { correlate(sample_.data(), 1, correlations_.data()); });
+      if (is_within(outcome, kLassoTolerance)) break;
+    }
+    return outcome;
   }
 
  private:
@@ -150,10 +164,6 @@ class LassoCoder final : public BlockCoder {
     }
     std::ranges::copy(code_, row);
     return outcome.violation;
-  }
-
-  static bool is_within(LassoOutcome outcome, float tolerance) {
-    return outcome.status == LassoStatus::finished && outcome.violation <= tolerance;
   }
 
   const Dictionary& dictionary_;

@@ -7,8 +7,8 @@ namespace {
 
 // The iteration ends when no coefficient would change by more than this share of the largest.
 constexpr float kConjugateTolerance = 4e-6f;
-// A longer step reveals an eigenvalue so small that float32 would leave errors above 1e-4.
-constexpr float kLongestStep = 200;
+// Along a direction this much flatter than the preconditioner expects, float32 errs by 1e-4.
+constexpr float kFlattest = 1.0f / 200;
 
 void spatial_weights(const float* position, MatrixView<const float> coordinates, float floor,
                      float* out) {
@@ -77,16 +77,18 @@ ConjugateStatus conjugate_step(ConjugateRow& state, std::size_t width, const flo
   if (reduce_max(change) <= kConjugateTolerance) return ConjugateStatus::converged;
   state.product = reduce_sum(dot);
   const Vec keep = broadcast(row.product == 0 ? 0 : state.product / row.product);
-  Vec curvature{};
+  Vec expected{}, shifted{};
   for (std::size_t k = 0; k < width; k += kLanes) {
     const Vec direction = fma(keep, load(row.direction + k), load(preconditioned + k));
     const Vec image = fma(keep, load(row.image + k), load(residual + k));
     store(row.direction + k, direction);
     store(row.image + k, image);
-    curvature = fma(direction, fma(load(row.shift + k), direction, image), curvature);
+    expected = fma(direction, image, expected);
+    shifted = fma(direction * direction, load(row.shift + k), shifted);
   }
-  const float step = state.product / reduce_sum(curvature);
-  if (!(step > 0 && step < kLongestStep)) return ConjugateStatus::ill_conditioned;
+  const float curvature = reduce_sum(expected + shifted), step = state.product / curvature;
+  if (!(step > 0 && curvature > kFlattest * reduce_sum(expected)))
+    return ConjugateStatus::ill_conditioned;
   for (std::size_t k = 0; k < width; k += kLanes) {
     const Vec direction = load(row.direction + k);
     const Vec image = fma(load(row.shift + k), direction, load(row.image + k));

@@ -27,6 +27,8 @@ constexpr double kDoubleRidge = 1e-8;
 constexpr int kCorrections = 3;
 // Halvings of the cut-off in the search for the worst violators; ties could go on for ever.
 constexpr int kHalvings = 12;
+// Passes that settle a double-precision code on float32 values; the first only rounds.
+constexpr int kRoundings = 4;
 
 template <class T>
 class Solver {
@@ -75,14 +77,18 @@ class Solver {
     for (std::size_t k = 0; k < width_; k += kLanesOf<T>) {
       store(p_.correlations + k, load(p_.correlations + k) * shrink);
     }
+    set_penalties(p_.least_penalty);
+    return true;
+  }
+
+  void set_penalties(float least) {
     const Vec alpha = min(broadcast(p_.alpha / scale_), broadcast(__FLT_MAX__));
     for (std::size_t k = 0; k < width_; k += kLanes) {
-      const Vec inverse_norm = load(p_.inverse_norms + k);
-      const Vec penalty = load(p_.weights + k) * inverse_norm * alpha;
+      const Vec inverse_norm = load(p_.inverse_norms + k), share = inverse_norm * largest_raw_;
+      const Vec penalty = max(load(p_.weights + k) * inverse_norm * alpha, share * least);
       store(w_.penalty + k, penalty);
-      store(w_.bound + k, penalty + kSlack * min(broadcast(1), inverse_norm * largest_raw_));
+      store(w_.bound + k, penalty + kSlack * min(broadcast(1), share));
     }
-    return true;
   }
 
   /// What the gradient of atom k may exceed its penalty by: tight for long and short atoms alike.
@@ -289,20 +295,43 @@ class Solver {
     }
   }
 
+  /// A slot's coefficient for the unscaled atom, over its coefficient here.
+  T unit(std::size_t slot) const {
+    return static_cast<T>(scale_) * p_.inverse_norms[w_.atom[slot]];
+  }
+
+  /// Moves each coefficient to a value that float32 can hold, by coordinate descent, so that the
+  /// later ones make up for the rounding of the earlier.
+  void round_to_floats() {
+    for (int round = 0; round < kRoundings; ++round) {
+      for (std::size_t i = 0; i < active_.slots(); ++i) {
+        if (w_.live[i] == 0) continue;
+        const T wanted = w_.value[i] + (round == 0 ? 0 : residual(i));
+        const T value =
+            wanted * w_.guard[i] < 0 ? 0 : static_cast<float>(wanted * unit(i)) / unit(i);
+        const Term<T> change{value - w_.value[i], p_.gram.row(w_.atom[i])};
+        subtract_rows(w_.gradient, w_.gradient, width_, 1, [=](std::size_t) { return change; });
+        w_.value[i] = value;
+      }
+    }
+  }
+
   /// Writes the code, and measures its violation on the unscaled atoms.
   LassoOutcome finish(float* code) {
+    if constexpr (!kIsFloat) {
+      round_to_floats();
+      set_penalties(0);
+    }
     float length = 0;
     for (std::size_t i = 0; i < active_.slots(); ++i) {
       if (w_.live[i] == 0) continue;
       const std::size_t k = w_.atom[i];
-      const T unit = static_cast<T>(scale_) * p_.inverse_norms[k];
       // A coefficient that rounding took past zero is zero.
       if (w_.value[i] * w_.guard[i] < 0) w_.value[i] = 0;
-      code[k] = static_cast<float>(w_.value[i] * unit);
-      if constexpr (!kIsFloat) w_.value[i] = code[k] / unit;
-      length += static_cast<float>(w_.value[i] * w_.value[i]) + (code[k] - code[k]);
+      code[k] = static_cast<float>(w_.value[i] * unit(i));
+      length +=
+          static_cast<float>(w_.value[i] * w_.value[i]) + (code[k] - code[k]);  // NaN on overflow.
     }
-    if constexpr (!kIsFloat) sweep();  // With the coefficients as they were rounded.
     Vec worst{}, longest{};
     for (std::size_t k = 0; k < width_; k += kLanes) {
       const Vec excess = pull(load_floats(w_.gradient + k)) - load(w_.penalty + k);
@@ -311,6 +340,7 @@ class Solver {
     }
     float violation = reduce_max(worst);
     for (std::size_t i = 0; i < active_.slots(); ++i) {
+      if (w_.value[i] == 0) continue;
       const float breach = __builtin_fabsf(static_cast<float>(residual(i))) * p_.norms[w_.atom[i]];
       violation = breach > violation ? breach : violation;
     }

@@ -23,6 +23,9 @@ struct LassoProblem {
   const float* weights;
   float alpha;
   bool positive;
+  /// Smaller penalties are raised to this share of the largest correlation. The violation is still
+  /// that of the problem as posed.
+  float least_penalty = 0;
 };
 
 /// The solver's memory, for an inverse of up to `capacity` factors, a multiple of kPanel.
