@@ -1,4 +1,7 @@
+import copy
+import multiprocessing
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -55,7 +58,7 @@ def test_paths_and_shrunk_images_train_the_same_model(fitted, quick, grains, tmp
     ],
     ids=["16-bit", "12-bit", "float", "RGBA"],
 )
-def test_other_depths_give_the_same_probabilities(fitted, grains, convert):
+def test_other_depths_give_the_same_probabilities(isa, fitted, grains, convert):
     images = grains[0][::4]
     converted = [convert(image) for image in images]
     np.testing.assert_array_equal(fitted.predict_proba(converted), fitted.predict_proba(images))
@@ -92,11 +95,25 @@ def test_a_pickled_model_predicts_the_same_and_leaves_the_network_out(fitted, gr
     )
 
 
+def test_a_model_predicts_in_a_worker_forked_after_it_ran_on_threads(isa, fitted, grains):
+    model = copy.copy(fitted).set_params(n_threads=2)
+    expected = model.predict_proba(grains[0])
+    with multiprocessing.get_context("fork").Pool(1) as worker:
+        found = worker.apply_async(model.predict_proba, [grains[0]]).get(timeout=60)
+    np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+def test_two_threads_can_share_a_model(fitted, grains):
+    with ThreadPoolExecutor(2) as threads:
+        found = list(threads.map(fitted.predict_proba, [grains[0]] * 2))
+    np.testing.assert_allclose(found, [fitted.predict_proba(grains[0])] * 2, atol=2e-3)
+
+
 def test_a_clone_has_the_parameters_and_no_training(fitted, grains):
-    copy = clone(fitted)
-    assert copy.get_params() == fitted.get_params()
+    cloned = clone(fitted)
+    assert cloned.get_params() == fitted.get_params()
     with pytest.raises(NotFittedError):
-        copy.predict(grains[0])
+        cloned.predict(grains[0])
 
 
 def test_poses_and_groups_reach_the_svm_together(quick, grains, monkeypatch):

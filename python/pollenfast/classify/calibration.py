@@ -19,13 +19,13 @@ def deal_folds(y: NDArray[np.intp], groups: NDArray, n_folds: int) -> NDArray[np
     return fold[group]
 
 
-def fit_sharpness(margins: NDArray[np.floating], y: NDArray[np.intp], n_groups: int) -> float:
+def fit_sharpness(margins: NDArray[np.floating], y: NDArray[np.intp], n_trials: int) -> float:
     """Return the s under which softmax(s·margins) best predicts `y`.
 
-    As in Platt's method, the labels are softened by the chance of an error after `n_groups`
+    As in Platt's method, the labels are softened by the chance of an error after `n_trials`
     independent successes, so that a few rows without one do not give certainty.
     """
-    doubt = 1 / (n_groups + 2)
+    doubt = 1 / (n_trials + 2)
     wrong = np.ones(margins.shape, dtype=bool)
     wrong[np.arange(len(y)), y] = False
 

@@ -45,11 +45,7 @@ class Pipeline:
     def describe(self, grains: Squares, views: NDArray[np.float32], n_poses: int) -> Description:
         """Run the network on each pose; `views` matter only to a recipe that turns pixels."""
         step = max(1, BATCH_SIZE // n_poses)
-        with (
-            progress(total=len(grains), description="Network", enabled=self.verbose) as bar,
-            # NumPy's idle threads spin after each small product, and take the network's cores.
-            threadpool_limits(1, user_api="blas"),
-        ):
+        with progress(total=len(grains), description="Network", enabled=self.verbose) as bar:
             for start in range(0, len(grains), step):
                 batch = grains[start : start + step]
                 rows = describe(self._pose(batch, views, n_poses), self.network, self.recipe)

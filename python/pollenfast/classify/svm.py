@@ -113,9 +113,10 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
                 margins[np.ix_(test, seen)] = _margins(X[test], *self._solve(X[train], y[train]))
         scored = np.isfinite(margins).any(axis=1)
         if not scored.any():
-            # No class has a second group to hold out: claim what one success can, and no more.
-            return fit_sharpness(_margins(X, self.coef_, self.intercept_), y, n_groups=1)
-        return fit_sharpness(margins[scored], y[scored], len(np.unique(groups[scored])))
+            # No class has a second group to hold out, so the softened labels alone set the limit.
+            margins, scored = _margins(X, self.coef_, self.intercept_), ~scored
+        trials = set(zip(groups[scored].tolist(), y[scored].tolist(), strict=True))
+        return fit_sharpness(margins[scored], y[scored], len(trials))
 
 
 def encode_labels(labels: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
@@ -125,7 +126,8 @@ def encode_labels(labels: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
         for i, label in enumerate(column):
             if label is None or label != label:
                 raise ValueError(f"every label must name a class, but labels[{i}] is {label}")
-    check_classification_targets(column)
+    if column.dtype.kind != "U":  # Names are classes, however few examples each has.
+        check_classification_targets(column)
     classes, indices = np.unique(column, return_inverse=True)
     if len(classes) < 2:
         found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "none"

@@ -1,4 +1,7 @@
-"""The geometry of a grid of patches: positions, rings about the centre, and the foreground."""
+"""The geometry of a grid of patches: positions, rings about the centre, and the foreground.
+
+Products here use einsum, not BLAS, whose idle threads would spin on the network's cores.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +33,8 @@ def pool_rings(grids: NDArray[np.float32], n_rings: int) -> NDArray[np.float32]:
     ring = np.minimum((radius * n_rings).astype(int), n_rings - 1)
     members = (ring == np.arange(n_rings)[:, None]).astype(np.float32)
     members /= np.maximum(members.sum(axis=1, keepdims=True), 1)
-    return (members @ grids.reshape(n, side * side, channels)).reshape(n, n_rings * channels)
+    pooled = np.einsum("rp,npc->nrc", members, grids.reshape(n, side * side, channels))
+    return pooled.reshape(n, n_rings * channels)
 
 
 def foreground_cells(square: Squares, side: int, n_cells: int) -> NDArray[np.intp]:
@@ -52,4 +56,4 @@ def _resample(values: NDArray[np.floating], side: int) -> NDArray[np.floating]:
     cell = np.arange(side * len(values)) // len(values)
     overlap = (cell == np.arange(side)[:, None]).reshape(side, len(values), side).mean(axis=2)
     overlap /= overlap.sum(axis=1, keepdims=True)
-    return overlap @ values @ overlap.T
+    return np.einsum("ix,jx->ij", np.einsum("iy,yx->ix", overlap, values), overlap)

@@ -1,5 +1,6 @@
 """A pretrained network, cut off after the last layer that is wanted."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -24,6 +25,9 @@ BATCH_SIZE = 16
 _MEAN = 255 * np.array([0.485, 0.456, 0.406], dtype=np.float32)
 _STD = 255 * np.array([0.229, 0.224, 0.225], dtype=np.float32)
 
+# torch's OpenMP threads do not survive a fork, and a child that asks for them waits for ever.
+_IMPORTING_PROCESS = os.getpid()
+
 
 class Network:
     """Turns stacks of squares into grids of patch features, one grid for each of `layers`.
@@ -40,7 +44,8 @@ class Network:
         n_threads: int | None = None,
     ) -> None:
         self.weights = find_weights(find_backbone(backbone, layers), weights, sha256)
-        self._trunk = _load_trunk(backbone, layers, self.weights)
+        with _torch_threads(n_threads):
+            self._trunk = _load_trunk(backbone, layers, self.weights)
         self._n_threads = n_threads
 
     def __call__(self, squares: Squares) -> dict[str, NDArray[np.float32]]:
@@ -58,7 +63,7 @@ class Network:
 def _torch_threads(n_threads: int | None) -> Iterator[None]:
     """Set torch's thread count, which belongs to the whole process, only for a while."""
     before = torch.get_num_threads()
-    torch.set_num_threads(n_threads or before)
+    torch.set_num_threads(n_threads or before if os.getpid() == _IMPORTING_PROCESS else 1)
     try:
         yield
     finally:

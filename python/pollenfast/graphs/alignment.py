@@ -89,7 +89,7 @@ def align(
 
     Examples
     --------
-    >>> grain = np.tri(64)
+    >>> grain = np.random.default_rng(0).random((128, 128))
     >>> first, second = align([grain, np.rot90(grain)], n_views=1)
     >>> np.array_equal(first, second)
     True
