@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 
-def prepare_output(path: Path, inputs: Iterable[Path | str | None]) -> None:
+def prepare_output(path: Path, inputs: Iterable[str | os.PathLike[str] | None]) -> None:
     """Create the folder for the file `path`, and make sure that writing there will work.
 
     Raises ValueError if it will not, or if `path` is one of `inputs` under any name.
@@ -20,7 +20,7 @@ def prepare_output(path: Path, inputs: Iterable[Path | str | None]) -> None:
         if not os.access(path, os.W_OK):
             raise ValueError(f"cannot write {path}: it is read-only")
         if not path.is_file():
-            return  # A pipe or /dev/stdout is written in place, whatever its folder allows.
+            return  # A pipe or a device is written in place, whatever its folder allows.
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
