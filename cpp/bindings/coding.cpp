@@ -24,16 +24,16 @@ CodingOptions options(float alpha, const std::optional<py::array>& values,
   return options;
 }
 
-py::tuple encode(const py::array& X, const Dictionary& dictionary, Coder coder,
-                 const CodingOptions& options, Threads n_threads) {
+auto encode(const py::array& X, const Dictionary& dictionary, Coder coder,
+            const CodingOptions& options, Threads n_threads) {
   const InputMatrix samples = input_matrix(X, "X");
   const Execution run = execution(n_threads);
   const auto function = coder == Coder::lasso   ? weighted_lasso
                         : coder == Coder::saco1 ? saco1
                                                 : saco2;
   Codes codes = without_gil([&] { return function(samples, dictionary, options, run); });
-  return py::make_tuple(to_numpy(std::move(codes.values)), to_numpy(std::move(codes.indices)),
-                        to_numpy(std::move(codes.offsets)), to_numpy(std::move(codes.violation)));
+  return std::tuple(to_numpy(std::move(codes.values)), to_numpy(std::move(codes.indices)),
+                    to_numpy(std::move(codes.offsets)), to_numpy(std::move(codes.violation)));
 }
 
 Array<float> pool(const py::array& X, const Dictionary& dictionary, Coder coder,

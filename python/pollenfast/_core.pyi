@@ -1,0 +1,162 @@
+"""
+The C++ kernels. Call them through pollenfast's public functions.
+"""
+
+from __future__ import annotations
+
+import collections.abc
+import enum
+import typing
+
+import numpy
+import numpy.typing
+
+__all__: list[str] = [
+    "Coder",
+    "CodingOptions",
+    "ConvergenceError",
+    "Dictionary",
+    "ExemplarWeights",
+    "Pooling",
+    "active_isa",
+    "available_threads",
+    "encode",
+    "encode_pooled",
+    "facility_location",
+    "facility_location_sparse",
+    "k_medoids",
+    "knn_graph",
+    "rotation_graph",
+    "select_exemplars",
+    "select_exemplars_on_graph",
+    "set_isa",
+    "supported_isas",
+]
+
+class ConvergenceError(RuntimeError):
+    pass
+
+class Coder(enum.Enum):
+    lasso: typing.ClassVar[Coder]
+    saco1: typing.ClassVar[Coder]
+    saco2: typing.ClassVar[Coder]
+    @classmethod
+    def __new__(cls, value): ...
+
+class Pooling(enum.Enum):
+    max: typing.ClassVar[Pooling]
+    mean: typing.ClassVar[Pooling]
+    @classmethod
+    def __new__(cls, value): ...
+
+class Dictionary:
+    def __init__(self, atoms: numpy.ndarray) -> None: ...
+    @property
+    def atoms(self) -> numpy.ndarray: ...
+
+class CodingOptions:
+    def __init__(
+        self,
+        alpha: typing.SupportsFloat | typing.SupportsIndex,
+        sample_weights: numpy.ndarray | None = None,
+        atom_weights: numpy.ndarray | None = None,
+        patch_positions: numpy.ndarray | None = None,
+        atom_positions: numpy.ndarray | None = None,
+        floor: typing.SupportsFloat | typing.SupportsIndex = 0.0,
+        positive: bool = False,
+        ridge: typing.SupportsFloat | typing.SupportsIndex = 0.0,
+    ) -> None: ...
+
+class ExemplarWeights:
+    def __init__(
+        self,
+        representative: typing.SupportsFloat | typing.SupportsIndex,
+        spatial: typing.SupportsFloat | typing.SupportsIndex,
+        discriminative: typing.SupportsFloat | typing.SupportsIndex,
+        balanced: typing.SupportsFloat | typing.SupportsIndex,
+        compact: typing.SupportsFloat | typing.SupportsIndex,
+        normalise: bool,
+    ) -> None: ...
+
+def active_isa() -> str: ...
+def available_threads() -> int: ...
+def encode(
+    X: numpy.ndarray,
+    dictionary: Dictionary,
+    coder: Coder,
+    options: CodingOptions,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple: ...
+def encode_pooled(
+    X: numpy.ndarray,
+    dictionary: Dictionary,
+    coder: Coder,
+    options: CodingOptions,
+    groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    n_groups: typing.SupportsInt | typing.SupportsIndex,
+    pooling: Pooling,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> numpy.typing.NDArray[numpy.float32]: ...
+def facility_location(
+    similarity: numpy.ndarray,
+    k: typing.SupportsInt | typing.SupportsIndex,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64]]: ...
+def facility_location_sparse(
+    shape: tuple[
+        typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex
+    ],
+    indptr: numpy.ndarray,
+    indices: numpy.ndarray,
+    data: numpy.ndarray,
+    k: typing.SupportsInt | typing.SupportsIndex,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64]]: ...
+def k_medoids(
+    distance: numpy.ndarray,
+    k: typing.SupportsInt | typing.SupportsIndex,
+    init: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex] | None,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], float]: ...
+def knn_graph(
+    X: numpy.ndarray,
+    k: typing.SupportsInt | typing.SupportsIndex,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float32]]: ...
+def rotation_graph(
+    images: numpy.ndarray,
+    reference: numpy.ndarray | None,
+    n_angles: typing.SupportsInt | typing.SupportsIndex,
+    flip: bool,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple[
+    numpy.typing.NDArray[numpy.float32],
+    numpy.typing.NDArray[numpy.float32],
+    numpy.typing.NDArray[numpy.bool],
+]: ...
+def select_exemplars(
+    features: numpy.ndarray,
+    positions: numpy.ndarray,
+    labels: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    k: typing.SupportsInt | typing.SupportsIndex,
+    weights: ExemplarWeights,
+    grain_width: typing.SupportsFloat | typing.SupportsIndex | None,
+    n_neighbours: typing.SupportsInt | typing.SupportsIndex,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64]]: ...
+def select_exemplars_on_graph(
+    shape: tuple[
+        typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex
+    ],
+    indptr: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    indices: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    data: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    positions: numpy.ndarray,
+    labels: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    k: typing.SupportsInt | typing.SupportsIndex,
+    weights: ExemplarWeights,
+    grain_width: typing.SupportsFloat | typing.SupportsIndex | None,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64]]: ...
+def set_isa(name: str) -> None: ...
+def supported_isas() -> list[str]: ...
