@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields, replace
+from typing import Literal, get_args
 
 from ..features.backbones import find_backbone
 from ..features.patches import MIN_SIZE
@@ -9,7 +10,8 @@ from ..selection.exemplars import DEFAULT_WEIGHTS, PAPER_WEIGHTS, ExemplarWeight
 
 # Beyond this, a batch of activations no longer fits in a few gigabytes.
 _MAX_SIZE = 1024
-_CODERS = ("lasso", "saco1", "saco2")
+
+Coder = Literal["lasso", "saco1", "saco2"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Recipe:
     terms: ExemplarWeights
     standardise: bool
     """Standardise each channel, and bring the patches back to unit length, before coding."""
-    coder: str
+    coder: Coder
     alpha: float
     ridge: float
     position_scale: float
@@ -59,8 +61,8 @@ class Recipe:
             if not _suits(value, field.type):
                 raise ValueError(f"{field.name} cannot be {value!r}")
         find_backbone(self.backbone, self.layers)
-        if self.coder not in _CODERS:
-            raise ValueError(f"coder must be one of {', '.join(_CODERS)}, got {self.coder!r}")
+        if self.coder not in (coders := get_args(Coder)):
+            raise ValueError(f"coder must be one of {', '.join(coders)}, got {self.coder!r}")
         if not MIN_SIZE <= self.size <= _MAX_SIZE:
             raise ValueError(f"size must be from {MIN_SIZE} to {_MAX_SIZE}, got {self.size}")
         for name in ("n_poses", "n_views", "n_angles", "n_patches", "n_candidates", "n_atoms"):
@@ -71,11 +73,12 @@ class Recipe:
 def _suits(value: object, kind: object) -> bool:
     """Say whether a value has a field's type, with numbers finite and not negative."""
     if kind is int or kind is float:
-        is_number = isinstance(value, int | float) and type(value) in (int, kind)
-        return is_number and 0 <= value < math.inf  # type: ignore[operator]
-    if kind in (str, bool, ExemplarWeights):
-        return type(value) is kind
-    return isinstance(value, tuple) and len(value) > 0 and all(type(v) is str for v in value)
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            return False
+        return 0 <= value < math.inf and (kind is float or isinstance(value, int))
+    if kind == tuple[str, ...]:
+        return isinstance(value, tuple) and {type(item) for item in value} == {str}
+    return type(value) is (str if kind is Coder else kind)
 
 
 PRESETS = {
