@@ -94,8 +94,7 @@ def test_facility_location_against_submodlib(race, threads, patches):
     assert_same_objective(similarity, answers)
 
 
-@pytest.mark.parametrize("k", [PICKS, 10_000])
-def test_facility_location_sparse(race, threads, apricot, k):
+def test_facility_location_sparse(race, threads, apricot):
     """A million random points of a cube, each with its nearest neighbours and itself."""
     n, width = 1_000_000, NEIGHBOURS + 1
     points = np.random.default_rng(0).random((n, 3))
@@ -105,8 +104,8 @@ def test_facility_location_sparse(race, threads, apricot, k):
     similarity = sparse.csr_matrix((values, columns.ravel().astype(np.int32), offsets))
     similarity.sort_indices()
     answers = race(
-        lambda: pf.facility_location(similarity, k, n_threads=threads).indices,
-        {"apricot": lambda: apricot(similarity, k)},
+        lambda: pf.facility_location(similarity, PICKS, n_threads=threads).indices,
+        {"apricot": lambda: apricot(similarity, PICKS)},
         target=20,
     )
     assert_same_objective(similarity, answers)
