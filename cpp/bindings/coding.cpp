@@ -59,7 +59,8 @@ py::array atoms(const py::object& self) {
 }  // namespace
 
 void bind_coding(py::module_& module) {
-  py::register_exception<ConvergenceError>(module, "ConvergenceError", PyExc_RuntimeError);
+  py::register_exception<ConvergenceError>(module, "ConvergenceError", PyExc_RuntimeError).doc() =
+      "A row that no float32 code brings within the lasso's tolerance.";
   py::native_enum<Coder>(module, "Coder", "enum.Enum")
       .value("lasso", Coder::lasso)
       .value("saco1", Coder::saco1)

@@ -86,7 +86,12 @@ def encode(
     coder: Coder,
     options: CodingOptions,
     n_threads: typing.SupportsInt | typing.SupportsIndex | None,
-) -> tuple: ...
+) -> tuple[
+    numpy.typing.NDArray[numpy.float32],
+    numpy.typing.NDArray[numpy.int32],
+    numpy.typing.NDArray[numpy.int64],
+    numpy.typing.NDArray[numpy.float32],
+]: ...
 def encode_pooled(
     X: numpy.ndarray,
     dictionary: Dictionary,
