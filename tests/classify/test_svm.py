@@ -96,3 +96,8 @@ def test_the_sharpness_that_drew_the_labels_is_recovered():
     margins = rng.normal(size=(20_000, 4))
     y = rng.multinomial(1, special.softmax(3 * margins, axis=1)).argmax(axis=1)
     assert fit_sharpness(margins, y, len(y)) == pytest.approx(3, rel=0.05)
+
+
+def test_a_blank_among_names_does_not_become_a_class():
+    with pytest.raises(ValueError, match=r"labels\[1\] is nan"):
+        LinearSVM().fit(np.eye(3), ["Pinus", float("nan"), "Picea"])

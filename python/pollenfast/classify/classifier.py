@@ -22,7 +22,7 @@ from .recipe import PRESETS, Recipe, find_recipe
 from .storage import restore, store
 from .svm import encode_labels
 
-# Grains predicted together: enough to share SACO-II's factors, few enough to keep memory flat.
+# Grains predicted together: enough to keep every thread busy, few enough to keep memory flat.
 _PREDICTION_BLOCK = 256
 
 
@@ -115,7 +115,8 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         not be fitted, and any thread may call this.
         """
         fitted = hasattr(self, "trained_")
-        return shrink(image, (self.trained_.recipe if fitted else find_recipe(self.preset)).size)
+        recipe = self.trained_.recipe if fitted else find_recipe(self.preset, self.backbone)
+        return shrink(image, recipe.size)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `pollenfast.load` reads."""

@@ -13,7 +13,7 @@ from ..selection.exemplars import select_exemplars
 from .description import Description
 from .recipe import Recipe
 
-# Rows coded in one call: enough to share SACO-II's factors, in about 100 MB of patches.
+# Rows coded in one call: about 100 MB of patches.
 _BLOCK = 1024
 # Patches have at most unit length, so a smaller spread or length than this is rounding.
 _TINY = 1e-4

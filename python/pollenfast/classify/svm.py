@@ -54,10 +54,10 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         """Train on rows X; those that share one of `groups` are held out together to calibrate."""
         if self.shrinkage is not None and not 0 < self.shrinkage <= 1:
             raise ValueError(f"shrinkage must be None or in (0, 1], got {self.shrinkage}")
-        rows, labels = validate_data(
+        rows, _ = validate_data(
             self, X, y, accept_sparse=self._sparse_format(), dtype=[np.float64, np.float32]
         )
-        self.classes_, classes = encode_labels(labels)
+        self.classes_, classes = encode_labels(y)
         group = np.arange(len(classes)) if groups is None else column_or_1d(groups)
         check_consistent_length(classes, group)
         self.coef_, self.intercept_ = self._solve(rows, classes)
@@ -122,10 +122,10 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 def encode_labels(labels: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
     """Return the sorted classes, of which there must be two, and each label's index among them."""
     column = column_or_1d(labels)
-    if column.dtype == object:
-        for i, label in enumerate(column):
-            if label is None or label != label:
-                raise ValueError(f"every label must name a class, but labels[{i}] is {label}")
+    # As objects, since NumPy turns a NaN among names into the name "nan".
+    for i, label in enumerate(np.asarray(labels, dtype=object).ravel()):
+        if label is None or (not isinstance(label, str) and str(label) in ("nan", "<NA>")):
+            raise ValueError(f"every label must name a class, but labels[{i}] is {label}")
     if column.dtype.kind != "U":  # Names are classes, however few examples each has.
         check_classification_targets(column)
     classes, indices = np.unique(column, return_inverse=True)
