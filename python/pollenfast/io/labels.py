@@ -1,5 +1,6 @@
 """Labelled images, from a folder with one sub-folder a class or from a table."""
 
+import logging
 import os
 import re
 import unicodedata
@@ -10,6 +11,8 @@ from pathlib import Path, PureWindowsPath
 
 from .images import find_images, visible_entries
 from .tables import Row, read_table
+
+_log = logging.getLogger(__name__)
 
 UNKNOWN = "unknown"
 """The label of doubtful grains, which no class may take."""
@@ -40,6 +43,12 @@ def _from_folder(root: Path) -> LabelledImages:
     classes = {folder: files for folder in folders if (files := find_images(folder))}
     if not classes:
         raise ValueError(f"{root}: no sub-folder holds images; put each class in one of its own")
+    if loose := [file for file in find_images(root) if file.parent == root]:
+        _log.warning(
+            "warning: not using %d of the images, such as %s: they are in no class's folder",
+            len(loose),
+            loose[0],
+        )
     _check_class_names(root, ((f"folder {f.name!r}", _composed(f.name)) for f in classes))
     return LabelledImages(
         files=[file for files in classes.values() for file in files],

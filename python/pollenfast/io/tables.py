@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import math
 import os
 import re
 import shutil
@@ -12,11 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._extras import requires
 from .atomic import atomic_write
-
-with requires("lab"):
-    import charset_normalizer
 
 # A million labelled images need about a third of this.
 MAX_TABLE_BYTES = 256 * 2**20
@@ -24,8 +19,6 @@ MAX_TABLE_BYTES = 256 * 2**20
 MAX_HEADER_LINE = 100
 
 _DELIMITERS = ",;\t|"
-# What Excel saves as "CSV UTF-8", "Unicode text" and, in Western locales, "CSV".
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Text that a spreadsheet would evaluate. Leading apostrophes match too, so that the one added in
 # writing is the only one removed in reading.
@@ -113,11 +106,12 @@ def _read_text(path: Path) -> str:
     content = path.read_bytes()
     if content.startswith(_WORKBOOK_SIGNATURES):
         raise ValueError(f"{path}: a workbook or archive, not a table; save it as CSV UTF-8")
-    # Rank by validity alone: by the look of the text, short UTF-8 can pass for a code page.
-    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
-    if not readings:
-        raise ValueError(f"{path}: not a text table; save it as CSV UTF-8")
-    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        # Guessing a code page would garble some names without a word.
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{path}, line {line}: not UTF-8 text; save it as CSV UTF-8") from None
 
 
 def _column_names(cells: list[str]) -> list[str]:
