@@ -221,3 +221,28 @@ def test_the_limit_counts_every_plane(path):
     tifffile.imwrite(path, shape=(13, 2000, 2000), dtype=np.uint8)
     with pytest.raises(UnreadableImage, match="2000 × 2000 pixels in 13 planes is past the limit"):
         read_image(path)
+
+
+def test_separate_colours_of_equal_mean_stay_colours(path):
+    picture = np.full((30, 30, 3), 128, np.uint8)
+    picture[:15] = (148, 128, 108)
+    picture[15:] = (108, 128, 148)
+    tifffile.imwrite(path, np.moveaxis(picture, 2, 0), photometric="rgb", planarconfig="separate")
+    assert_array_equal(read_image(path), as_rgb(picture))
+
+
+def test_a_16_bit_palette_gives_its_colours(path, rgb):
+    colours = rgb.reshape(-1, 3).astype(np.uint16) * 257
+    palette = np.zeros((3, 2**16), np.uint16)
+    palette[:, : len(colours)] = colours.T
+    indices = np.arange(len(colours), dtype=np.uint16).reshape(rgb.shape[:2])
+    tifffile.imwrite(path, indices, photometric="palette", colormap=palette)
+    assert_allclose(read_image(path), rgb / 255, atol=1e-6)
+
+
+@pytest.mark.parametrize("radius", [15, 25, 35])
+def test_a_dark_field_stack_tagged_as_colour_is_planes(path, radius):
+    grain = 240.0 * (np.hypot(*np.mgrid[-45:45, -45:45]) < radius)
+    stack = np.round([gaussian_filter(grain, sigma) for sigma in (2, 0, 1)]).astype(np.uint8)
+    tifffile.imwrite(path, stack, photometric="rgb", planarconfig="separate")
+    assert_array_equal(read_image(path), as_rgb(stack[1]))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy.ndimage import gaussian_filter
@@ -26,10 +27,11 @@ def test_every_depth_gives_the_8_bit_values(rgb, dtype, white):
     assert_allclose(result, rgb / 255, atol=0.5 / 1023)
 
 
-@pytest.mark.parametrize("factor", [256, 257])
-def test_a_dark_picture_widened_to_16_bits_stays_dark(rgb, factor):
+@pytest.mark.parametrize("factor", [16, 4095 / 255, 64, 16383 / 255, 256, 257])
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+def test_a_dark_picture_widened_from_8_bits_stays_dark(rgb, factor, dtype):
     dark = rgb // 8
-    assert_allclose(as_rgb(dark.astype(np.uint16) * factor), dark / 255, atol=1e-3)
+    assert_allclose(as_rgb((dark * float(factor)).astype(dtype)), dark / 255, atol=1e-3)
 
 
 @pytest.mark.parametrize("white", [1, 255])
@@ -88,3 +90,7 @@ def test_a_stack_gives_its_sharpest_plane(rgb, colour, sigmas):
 def test_what_is_no_picture_is_refused(array, message):
     with pytest.raises(ValueError, match=message):
         as_rgb(array)
+
+
+def test_a_torch_tensor_has_its_colours_first(rgb):
+    assert_array_equal(as_rgb(torch.from_numpy(rgb).permute(2, 0, 1)), as_rgb(rgb))

@@ -57,3 +57,9 @@ def test_quarter_turns_and_mirror_images_are_exact(quarters):
     np.testing.assert_array_equal(
         turn(NOISE, 90 * quarters, True), np.rot90(np.fliplr(NOISE), quarters)
     )
+
+
+@pytest.mark.parametrize("image", [np.eye(9), Image.new("RGB", (9, 9))])
+def test_one_grey_or_pillow_image_is_not_taken_for_a_list(image):
+    with pytest.raises((TypeError, ValueError), match=r"pass \[image\]"):
+        shrink_all(image, 32)

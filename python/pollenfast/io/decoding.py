@@ -22,7 +22,9 @@ _PNG_DEPTH_OFFSET = 24
 _PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F")
 _GREY = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.MINISWHITE)
 # Focusing moves light about but keeps its sum, so planes agree in mean about this closely.
-_PLANE_BRIGHTNESS_SPREAD = 0.01
+_PLANE_BRIGHTNESS_SPREAD = 0.02
+# It moves light only a short way, so regions agree too, within this share of the peak.
+_REGION_BRIGHTNESS_SPREAD = 0.02
 
 # What tifffile logs about a broken file reaches the caller as an error; don't print it as well.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -98,8 +100,8 @@ def _decode_tiff(file: BinaryIO) -> Planes:
     with tifffile.TiffFile(file) as tiff:
         pages = _full_size_pages(tiff)
         first = pages[0]
-        if first.photometric not in (*_GREY, tifffile.PHOTOMETRIC.RGB):
-            with _open(file) as image:  # Pillow converts palettes, CMYK, YCbCr and Lab.
+        if first.photometric not in (*_GREY, tifffile.PHOTOMETRIC.RGB) and not _deep_palette(first):
+            with _open(file) as image:  # Pillow converts 8-bit palettes, CMYK, YCbCr and Lab.
                 return from_pillow(image)
         samples = np.concatenate([_page_samples(page) for page in pages])
         imagej = tiff.imagej_metadata or {}
@@ -149,7 +151,20 @@ def _is_stack_tagged_as_colour(tiff: tifffile.TiffFile, samples: np.ndarray) -> 
     if axes := tiff.shaped_metadata[0].get("axes"):
         return axes.endswith("ZYX")
     means = samples.mean(axis=(0, 1, 2), dtype=np.float64)
-    return np.ptp(means) <= _PLANE_BRIGHTNESS_SPREAD * means.max()
+    regional_spreads = [
+        np.ptp(region.mean(axis=(0, 1), dtype=np.float64))
+        for band in np.array_split(samples[0], 3)
+        for region in np.array_split(band, 3, axis=1)
+        if region.size
+    ]
+    return (
+        np.ptp(means) <= _PLANE_BRIGHTNESS_SPREAD * means.max()
+        and np.mean(regional_spreads) <= _REGION_BRIGHTNESS_SPREAD * samples.max()
+    )
+
+
+def _deep_palette(page: tifffile.TiffPage) -> bool:
+    return page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.dtype == np.uint16
 
 
 def _has_alpha(page: tifffile.TiffPage) -> bool:
@@ -164,6 +179,8 @@ def _page_samples(page: tifffile.TiffPage) -> np.ndarray:
     # Unsqueezed, a page is (separate samples, depth, height, width, interleaved samples).
     samples = np.moveaxis(page.asarray(squeeze=False, maxworkers=1), 0, -1)
     samples = samples.reshape(*samples.shape[:3], -1)
+    if _deep_palette(page):
+        return np.transpose(page.tags["ColorMap"].value)[samples[..., 0]]
     if _samples_are_planes(page):
         return np.moveaxis(samples, -1, 1).reshape(-1, *samples.shape[1:3], 1)
     return samples if _has_alpha(page) else samples[..., :3]

@@ -45,7 +45,8 @@ def as_rgb(array: ArrayLike | Image.Image) -> NDArray[np.float32]:
     """Convert pixels as `read_image` converts a file's. The input is never changed.
 
     `array` is a Pillow image, (height, width), or (height, width, channels) with grey or RGB and
-    an optional alpha. Either shape may have a leading axis of planes.
+    an optional alpha. Either shape may have a leading axis of planes. A torch tensor of shape
+    (3, height, width) is RGB, as torchvision has it.
 
     >>> as_rgb(np.array([[0, 4095]], dtype=np.uint16)).tolist()
     [[[0.0, 0.0, 0.0], [1.0, 1.0, 1.0]]]
@@ -55,6 +56,8 @@ def as_rgb(array: ArrayLike | Image.Image) -> NDArray[np.float32]:
     given = np.asarray(array)
     if given.dtype.kind not in "biuf":
         raise ValueError(f"an image must hold real numbers, not dtype {given.dtype}")
+    if type(array).__module__.startswith("torch") and given.ndim == 3 and len(given) == 3:
+        given = np.moveaxis(given, 0, -1)
     has_channels = given.ndim >= 3 and 1 <= given.shape[-1] <= 4
     samples = given if has_channels else given[..., np.newaxis]
     if samples.ndim not in (3, 4):

@@ -81,18 +81,20 @@ def _levels(samples: np.ndarray, stated_white: int | None = None) -> tuple[float
 
     if samples.dtype.kind == "f":
         fitting = [white for white in (1, *_WHITE_LEVELS) if high <= white * (1 + _OVERSHOOT)]
-    elif 255 < high <= 65535 and _is_widened(samples):
-        fitting = [65535]
     else:
         fitting = [white for white in _WHITE_LEVELS if high <= white]
+    if high > 255 and (deeper := [white for white in fitting[1:] if white >= 4095]):
+        values = np.unique(samples)
+        fitting = [white for white in reversed(deeper) if _is_widened(values, white)] or fitting
     return 0, fitting[0] if fitting else high
 
 
-def _is_widened(samples: np.ndarray) -> bool:
-    """Whether these are 8-bit values spread over 16 bits, which a dark picture's peak hides."""
-    wide = samples.astype(np.uint16, copy=False)
-    low_byte = wide & 0xFF
-    return not low_byte.any() or np.array_equal(low_byte, wide >> 8)
+def _is_widened(values: np.ndarray, white: int) -> bool:
+    """Whether these are 8-bit values spread up to `white`, which a dark picture's peak hides."""
+    shifted, stretched = (white + 1) / 256, white / 255
+    return any(
+        np.abs(values - step * np.rint(values / step)).max() < 1 for step in (shifted, stretched)
+    )
 
 
 def _scale(samples: np.ndarray, black: float, white: float) -> NDArray[np.float32]:

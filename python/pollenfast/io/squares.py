@@ -47,7 +47,11 @@ def square_batches(
     """Yield stacks of shrunk images, holding one full-size image a thread."""
     if isinstance(images, str | os.PathLike):
         raise TypeError(f"images must be a list of images or paths, got the one path {images!r}")
-    if isinstance(images, np.ndarray) and images.ndim == 3 and images.shape[2] <= 4:
+    if isinstance(images, Image.Image):
+        raise TypeError("images must be a list of images or paths, got one image: pass [image]")
+    if isinstance(images, np.ndarray) and (
+        images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4)
+    ):
         raise ValueError(f"images has shape {images.shape}, which is one image: pass [image]")
 
     if size < 1:
