@@ -79,22 +79,33 @@ const DoubleAtoms& Dictionary::Cache::double_atoms() {
   return *double_atoms_;
 }
 
-Dictionary::Cache::Moments Dictionary::Cache::moments(const DoubleMatrix& left,
-                                                      const DoubleMatrix& right,
-                                                      const Execution& execution) {
+Moments Dictionary::Cache::moments(const DoubleMatrix& left, const DoubleMatrix& right,
+                                   const Execution& execution) {
   DoubleMatrix matrix = product(left, right, execution);
   const double cut = kSingularCut * kSingularCut * largest_eigenvalue(matrix);
   return {std::move(matrix), cut};
 }
 
-DoubleMatrix Dictionary::Cache::invert(const float* diagonal, const Execution& execution) {
-  {
-    const std::lock_guard lock(lock_);
-    if (!gram_) gram_ = moments(double_atoms().rows, double_atoms().columns, execution);
+const Moments& Dictionary::Cache::gram(const Execution& execution) {
+  const std::lock_guard lock(lock_);
+  if (!gram_) gram_ = moments(double_atoms().rows, double_atoms().columns, execution);
+  return *gram_;
+}
+
+double Dictionary::Cache::gram_floor(const Execution& execution) {
+  const std::lock_guard lock(lock_);
+  if (!gram_floor_) {
+    const bool singular = atoms_.rows() > atoms_.cols();
+    gram_floor_ = singular ? 0 : eigenvalue_floor(gram(execution).matrix, execution);
   }
-  const DoubleMatrix matrix = DoubleMatrix::copy_of(gram_->matrix.view());
+  return *gram_floor_;
+}
+
+DoubleMatrix Dictionary::Cache::invert(const float* diagonal, const Execution& execution) {
+  const auto& [plain, cut] = gram(execution);
+  const DoubleMatrix matrix = DoubleMatrix::copy_of(plain.view());
   for (std::size_t k = 0; k < matrix.rows(); ++k) matrix(k, k) += diagonal[k];
-  return pseudo_inverse(matrix, gram_->cut, execution);
+  return pseudo_inverse(matrix, cut, execution);
 }
 
 std::shared_ptr<const RidgeInverse> Dictionary::Cache::ridge_inverse(

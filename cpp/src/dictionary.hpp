@@ -25,6 +25,12 @@ struct DoubleAtoms {
   DoubleMatrix rows, columns;
 };
 
+/// atoms·atomsᵀ or atomsᵀ·atoms, with the eigenvalue below which a direction counts as absent.
+struct Moments {
+  DoubleMatrix matrix;
+  double cut;
+};
+
 /// With B = Gram + diag(diagonal): B⁺·atoms, and B⁺ itself unless the diagonal is zero.
 struct RidgeInverse {
   std::vector<float> diagonal;
@@ -40,6 +46,9 @@ class Dictionary::Cache {
   MatrixView<const float> atoms() const { return atoms_.view(); }
   const UnitAtoms& unit_atoms(const Execution&);
   const DoubleAtoms& double_atoms();
+  const Moments& gram(const Execution&);
+  /// No eigenvalue of the Gram matrix is below this.
+  double gram_floor(const Execution&);
   std::shared_ptr<const RidgeInverse> ridge_inverse(const std::vector<float>& diagonal,
                                                     const Execution&);
 
@@ -47,11 +56,6 @@ class Dictionary::Cache {
   DoubleMatrix invert(const float* diagonal, const Execution&);
 
  private:
-  /// atoms·atomsᵀ or atomsᵀ·atoms, with the eigenvalue below which a direction counts as absent.
-  struct Moments {
-    DoubleMatrix matrix;
-    double cut;
-  };
   static Moments moments(const DoubleMatrix& left, const DoubleMatrix& right, const Execution&);
 
   PaddedMatrix<float> atoms_;
@@ -59,6 +63,7 @@ class Dictionary::Cache {
   std::optional<UnitAtoms> unit_atoms_;
   std::optional<DoubleAtoms> double_atoms_;
   std::optional<Moments> gram_;
+  std::optional<double> gram_floor_;
   std::list<std::shared_ptr<const RidgeInverse>> ridge_inverses_;  // Latest used first.
 };
 

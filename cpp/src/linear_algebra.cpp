@@ -117,6 +117,22 @@ double largest_eigenvalue(const DoubleMatrix& a) {
   return length;
 }
 
+double eigenvalue_floor(const DoubleMatrix& a, const Execution& execution) {
+  const DoubleMatrix plain = inverse(a, 0, execution);
+  return plain.rows() > 0 ? 1 / trace(plain) : 0;
+}
+
+bool is_positive_definite(MatrixView<double> a) {
+  for (std::size_t p = 0; p < a.rows; ++p) {
+    if (!(a(p, p) > 0)) return false;
+    for (std::size_t i = p + 1; i < a.rows; ++i) {
+      const double multiple = a(p, i) / a(p, p);
+      for (std::size_t j = i; j < a.cols; ++j) a(i, j) -= multiple * a(p, j);
+    }
+  }
+  return true;
+}
+
 DoubleMatrix pseudo_inverse(const DoubleMatrix& a, double cut, const Execution& execution) {
   const Shape shape{a.rows(), a.rows()};
   if (cut == 0) return DoubleMatrix(shape);

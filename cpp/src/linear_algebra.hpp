@@ -19,4 +19,11 @@ double largest_eigenvalue(const DoubleMatrix& a);
 /// Eigenvalues below `cut` count as zero.
 DoubleMatrix pseudo_inverse(const DoubleMatrix& a, double cut, const Execution&);
 
+/// A lower bound on the eigenvalues of a positive semi-definite matrix; close where one is far
+/// below the rest, and 0 if it is singular.
+double eigenvalue_floor(const DoubleMatrix& a, const Execution&);
+
+/// Whether the symmetric matrix `a` is positive definite. Reads, and spoils, its upper triangle.
+bool is_positive_definite(MatrixView<double> a);
+
 }  // namespace pollenfast

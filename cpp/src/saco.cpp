@@ -13,6 +13,10 @@ namespace {
 
 // Some 5 to 20 steps are usual; by this many, a direct solve is the surer way.
 constexpr int kMostSteps = 200;
+// A direction this much flatter than the preconditioner leaves too little residual to be noticed.
+constexpr double kUnnoticedFlatness = 1.0 / 1024;
+// A diagonal this far below the pseudo-inverse's cut does not change which directions are kept.
+constexpr double kNegligibleShare = 1.0 / 16;
 
 /// All samples share one matrix: SACO-I, and SACO-II with one weight an atom.
 class ProjectionCoder final : public BlockCoder {
@@ -42,8 +46,11 @@ class ProjectionCoder final : public BlockCoder {
 /// serve all samples, and a code does not depend on the rest of its batch.
 class IterativeCoder final : public BlockCoder {
  public:
-  IterativeCoder(const Dictionary& dictionary, const CodingOptions& options)
+  IterativeCoder(const Dictionary& dictionary, const Moments& gram, double gram_floor,
+                 const CodingOptions& options)
       : dictionary_(dictionary),
+        gram_(gram),
+        gram_floor_(gram_floor),
         options_(options),
         n_(dictionary.atoms().rows),
         weights_(options.weights, n_),
@@ -68,9 +75,14 @@ class IterativeCoder final : public BlockCoder {
       if (std::find(levels.begin(), level, *level) != level) continue;
       std::vector<std::size_t> rows;
       for (std::size_t i = 0; i < levels.size(); ++i) {
-        if (levels[i] == *level) rows.push_back(i);
+        if (levels[i] != *level) continue;
+        if (can_iterate(diagonals_.row(i), *level)) {
+          rows.push_back(i);
+        } else {
+          solve_directly(block, i);
+        }
       }
-      solve(block, rows, *level);
+      if (!rows.empty()) solve(block, rows, *level);
     }
     require_finite_product(block);
     for (std::size_t i = 0; i < levels.size(); ++i) {
@@ -83,6 +95,29 @@ class IterativeCoder final : public BlockCoder {
     std::size_t row;
     ConjugateRow state;
   };
+
+  /// Whether the iteration will find the pseudo-inverse's solution. It will not if the sample's
+  /// matrix and the preconditioner lose different directions to the cut, or if the former is almost
+  /// flat along one. Such a direction lies among dependent atoms that have next to no ridge.
+  bool can_iterate(const float* diagonal, float level) {
+    const double least = std::max(2 * gram_.cut, kUnnoticedFlatness * level);
+    if (gram_floor_ >= least) return true;
+    if (gram_floor_ + level < least) {
+      return *std::max_element(diagonal, diagonal + n_) <= kNegligibleShare * gram_.cut;
+    }
+    loose_.clear();
+    for (std::size_t k = 0; k < n_; ++k) {
+      if (diagonal[k] < 2 * least) loose_.push_back(k);
+    }
+    const std::size_t n = loose_.size();
+    minor_.resize(n * n);
+    const MatrixView<double> minor{minor_.data(), n, n, n};
+    for (std::size_t i = 0; i < n; ++i) {
+      for (std::size_t j = i; j < n; ++j) minor(i, j) = gram_.matrix(loose_[i], loose_[j]);
+      minor(i, i) += diagonal[loose_[i]] - least;
+    }
+    return is_positive_definite(minor);
+  }
 
   void solve(const CodingBlock& block, const std::vector<std::size_t>& rows, float level) {
     const auto& kernels = coding_kernels();
@@ -126,17 +161,21 @@ class IterativeCoder final : public BlockCoder {
     const DoubleMatrix correlations = product(x, cache.double_atoms().columns, kOneThread);
     const DoubleMatrix fit =
         product(correlations, cache.invert(diagonals_.row(i), kOneThread), kOneThread);
-    std::copy_n(fit.row(0), n_, block.codes.row(i));
+    std::copy_n(fit.row(0), padded(n_), block.codes.row(i));
   }
 
   static inline const Execution kOneThread{1};
 
   const Dictionary& dictionary_;
+  const Moments& gram_;
+  double gram_floor_;
   const CodingOptions& options_;
   std::size_t n_;
   WeightReader weights_;
   PaddedMatrix<float> samples_, diagonals_, solutions_, shifts_, directions_, images_, residuals_,
       steps_;
+  std::vector<std::size_t> loose_;  // The atoms with next to no ridge.
+  std::vector<double> minor_;       // Their part of the sample's matrix.
 };
 
 }  // namespace
@@ -154,8 +193,12 @@ CoderMaker prepare_saco2(const Dictionary& dictionary, const CodingOptions& opti
                          const Execution& execution) {
   const std::size_t n = dictionary.atoms().rows;
   WeightReader weights(options.weights, n);
-  if (!weights.is_shared())
-    return [&] { return std::make_unique<IterativeCoder>(dictionary, options); };
+  if (!weights.is_shared()) {
+    const Moments& gram = dictionary.cache().gram(execution);
+    const double floor = dictionary.cache().gram_floor(execution);
+    return
+        [&, floor] { return std::make_unique<IterativeCoder>(dictionary, gram, floor, options); };
+  }
   std::vector<float> diagonal(padded(n));
   if (!std::isfinite(coding_kernels().ridge_diagonal(weights.row(0), padded(n), options.ridge,
                                                      diagonal.data()))) {

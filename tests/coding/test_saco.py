@@ -77,6 +77,24 @@ def test_saco2_holds_for_weights_of_very_different_sizes():
     assert_allclose(pf.saco2(X, atoms, 0, w), expected, atol=2e-4 * np.abs(expected).max())
 
 
+@pytest.mark.parametrize("small", [1e-4, 3e-3])
+def test_saco2_holds_where_repeated_atoms_have_next_to_no_ridge(small):
+    rng = np.random.default_rng(5)
+    X, atoms, w = unit_rows(rng, 6, 30), unit_rows(rng, 21, 30), rng.uniform(0.5, 1, (6, 21))
+    atoms[1] = atoms[0] + small * unit_rows(rng, 1, 30)[0] / 100
+    w[:, :2] = small, 2 * small
+    expected = reference.saco2(X, atoms, 0, w)
+    assert_allclose(pf.saco2(X, atoms, 0, w), expected, atol=2e-4 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("length", [30, 1e3, 3e3, 1e6])
+def test_saco2_holds_where_long_atoms_bring_the_cut_near_the_ridge(length):
+    rng = np.random.default_rng(6)
+    X, atoms, w = unit_rows(rng, 6, 9), length * unit_rows(rng, 21, 9), rng.random((6, 21)) * 2
+    expected = reference.saco2(X, atoms, 0, w)
+    assert_allclose(pf.saco2(X, atoms, 0, w), expected, atol=2e-4 * np.abs(expected).max())
+
+
 @pytest.mark.parametrize("coder", [pf.saco1, pf.saco2])
 @pytest.mark.parametrize("scale", [1e-20, 1e-6, 1e6, 1e20])
 def test_scaled_data_gives_scaled_codes(coder, scale):
