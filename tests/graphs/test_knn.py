@@ -8,6 +8,8 @@ from scipy.spatial.distance import cdist
 
 import pollenfast as pf
 
+pytestmark = pytest.mark.usefixtures("isa")
+
 
 def points(n, d, seed=0):
     return np.random.default_rng(seed).standard_normal((n, d)).astype(np.float32)
@@ -33,7 +35,7 @@ def assert_same(a, b):
 @pytest.mark.parametrize(
     ("n", "d", "k"), [(2, 1, 1), (17, 3, 16), (333, 67, 11), (1500, 20, 5), (300, 700, 150)]
 )
-def test_matches_brute_force(isa, n, d, k):
+def test_matches_brute_force(n, d, k):
     assert_exact(points(n, d), k)
 
 
@@ -43,33 +45,33 @@ def test_ties_go_to_the_lowest_index(n, d, k, levels):
     assert_exact(np.random.default_rng(n).integers(0, levels, (n, d)), min(k, n - 1))
 
 
-def test_repeated_rows_keep_their_zero_distances(isa):
+def test_repeated_rows_keep_their_zero_distances():
     X = np.repeat(points(10, 8), 40, axis=0)
     X[:40] = 0
     assert_exact(X, 6)
     assert pf.knn_graph(X, 6).nnz == 400 * 6
 
 
-def test_near_duplicates_are_told_apart(isa):
+def test_near_duplicates_are_told_apart():
     assert_exact(np.tile(points(8, 64), (50, 1)) + 1e-5 * points(400, 64, seed=1), 7)
 
 
 @pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e4), (np.float64, 1e9)])
-def test_is_exact_far_from_the_origin(isa, dtype, offset):
+def test_is_exact_far_from_the_origin(dtype, offset):
     assert_exact(points(400, 16).astype(dtype) + offset, 5)
 
 
-def test_is_exact_in_clusters_far_from_each_other(isa):
+def test_is_exact_in_clusters_far_from_each_other():
     assert_exact(points(400, 16) + np.float32(1e4) * np.tile(points(4, 16, seed=1), (100, 1)), 5)
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1e-6, 1e6, 1e30])
-def test_is_exact_at_any_scale(isa, scale):
+def test_is_exact_at_any_scale(scale):
     assert_exact(points(200, 10) * np.float32(scale), 4)
 
 
 @pytest.mark.parametrize("outlier", [1e6, 1e20, 3e38])
-def test_is_exact_beside_an_outlier(isa, outlier):
+def test_is_exact_beside_an_outlier(outlier):
     X = points(200, 10)
     X[17, 3] = outlier
     assert_exact(X, 4)
@@ -91,7 +93,7 @@ def test_is_exact_when_a_stripe_takes_several_tasks():
     np.testing.assert_allclose(graph.data, distances[:, 1:].ravel(), rtol=1e-6)
 
 
-def test_threads_do_not_change_the_bits(isa):
+def test_threads_do_not_change_the_bits():
     X = points(2500, 12)
     assert_same(pf.knn_graph(X, 9, n_threads=1), pf.knn_graph(X, 9, n_threads=5))
 

@@ -8,6 +8,8 @@ from scipy.spatial.distance import cdist
 
 import pollenfast as pf
 
+pytestmark = pytest.mark.usefixtures("isa")
+
 
 def distances(n, seed=0):
     points = np.random.default_rng(seed).standard_normal((n, 4))
@@ -36,7 +38,7 @@ def assert_same(a, b):
     assert a.loss == b.loss
 
 
-def test_two_groups_on_a_line(isa):
+def test_two_groups_on_a_line():
     line = np.array([0, 1, 2, 10, 11, 12])
     result = pf.k_medoids(abs(line[:, None] - line), 2)
     assert result.indices.tolist() == [1, 4]
@@ -45,7 +47,7 @@ def test_two_groups_on_a_line(isa):
 
 
 @pytest.mark.parametrize(("n", "k"), [(1, 1), (9, 9), (101, 1), (203, 2), (333, 25)])
-def test_no_swap_lowers_the_loss(isa, n, k):
+def test_no_swap_lowers_the_loss(n, k):
     distance = distances(n)
     assert_no_swap_helps(distance, pf.k_medoids(distance, k))
 
@@ -58,7 +60,7 @@ def test_no_swap_helps_on_tied_and_asymmetric_costs(n, k, levels):
 
 
 @pytest.mark.parametrize("k", [2, 7, 30])
-def test_agrees_with_the_kmedoids_package(isa, k):
+def test_agrees_with_the_kmedoids_package(k):
     distance = distances(400, seed=k)
     result = pf.k_medoids(distance, k)
     peer = kmedoids.fasterpam(distance, k, init="build", n_cpu=1)
@@ -66,35 +68,35 @@ def test_agrees_with_the_kmedoids_package(isa, k):
     assert kmedoids.pam(distance, result.indices).loss == pytest.approx(result.loss, rel=1e-6)
 
 
-def test_starts_from_the_given_medoids(isa):
+def test_starts_from_the_given_medoids():
     distance = distances(200)
     result = pf.k_medoids(distance, 5, init=[9, 3, 4, 0, 7])
     assert_no_swap_helps(distance, result)
     assert_same(pf.k_medoids(distance, 5, init=result.indices[::-1]), result)
 
 
-def test_repeated_points_give_distinct_medoids_and_no_empty_cluster(isa):
+def test_repeated_points_give_distinct_medoids_and_no_empty_cluster():
     result = pf.k_medoids(np.zeros((6, 6)), 3)
     assert result.indices.tolist() == [0, 1, 2]
     assert result.labels.tolist() == [0, 1, 2, 0, 0, 0]
 
 
 @pytest.mark.parametrize("scale", [2.0**-20, 2.0**20])
-def test_the_scale_does_not_change_the_medoids(isa, scale):
+def test_the_scale_does_not_change_the_medoids(scale):
     distance = distances(150)
     scaled, result = pf.k_medoids(distance * scale, 6), pf.k_medoids(distance, 6)
     np.testing.assert_array_equal(scaled.indices, result.indices)
     assert scaled.loss == result.loss * scale
 
 
-def test_a_huge_distance_does_not_hide_small_gains(isa):
+def test_a_huge_distance_does_not_hide_small_gains():
     distance = distances(120)
     distance[:60, 60:] = distance[60:, :60] = 1e30
     assert_no_swap_helps(distance, pf.k_medoids(distance, 2))
     assert_no_swap_helps(distance, pf.k_medoids(distance, 3))
 
 
-def test_threads_do_not_change_the_bits(isa):
+def test_threads_do_not_change_the_bits():
     distance = distances(1500)
     assert_same(pf.k_medoids(distance, 12, n_threads=1), pf.k_medoids(distance, 12, n_threads=5))
 

@@ -8,6 +8,8 @@ from scipy import ndimage
 
 import pollenfast as pf
 
+pytestmark = pytest.mark.usefixtures("isa")
+
 
 def radii(height, width):
     y, x = np.indices((height, width))
@@ -48,7 +50,7 @@ def assert_same(a, b, part=np.s_[:]):
     ("n_angles", "flip", "side"),
     [(36, True, 40), (36, False, 31), (1, False, 24), (2, True, 24), (7, True, 25), (10, True, 24)],
 )
-def test_matches_rendered_poses(isa, n_angles, flip, side):
+def test_matches_rendered_poses(n_angles, flip, side):
     images = blobs(9, side)
     rendered = rendered_distances(images, n_angles, flip)
     best = rendered.min((2, 3))
@@ -62,7 +64,7 @@ def test_matches_rendered_poses(isa, n_angles, flip, side):
 
 @pytest.mark.parametrize("side", [5, 40, 41])
 @pytest.mark.parametrize("offset", [0, 1000])
-def test_quarter_turns_and_mirrors_are_recovered(isa, side, offset):
+def test_quarter_turns_and_mirrors_are_recovered(side, offset):
     image = noise(side, side) + offset
     poses = [np.rot90(base, turns) for base in (image, np.fliplr(image)) for turns in range(4)]
     graph = pf.rotation_graph(poses, reference=image[None])
@@ -74,7 +76,7 @@ def test_quarter_turns_and_mirrors_are_recovered(isa, side, offset):
 
 @pytest.mark.parametrize("n_angles", [36, 45, 360])
 @pytest.mark.parametrize("flipped", [False, True])
-def test_every_bin_is_recovered_as_pillow_turns(isa, n_angles, flipped):
+def test_every_bin_is_recovered_as_pillow_turns(n_angles, flipped):
     image = blobs(1)[0]
     turns = np.arange(n_angles) * 360 / n_angles
     images = [posed(image, degrees, flipped) for degrees in turns]
@@ -83,7 +85,7 @@ def test_every_bin_is_recovered_as_pillow_turns(isa, n_angles, flipped):
     assert (graph.flipped == flipped).all()
 
 
-def test_a_small_difference_is_not_lost_to_rounding(isa):
+def test_a_small_difference_is_not_lost_to_rounding():
     image, change = blobs(2)
     graph = pf.rotation_graph([image, np.rot90(image + 1e-4 * change)])
     assert graph.distance[0, 1] == pytest.approx(1e-4 * np.linalg.norm(change), rel=0.02)
@@ -105,31 +107,31 @@ def test_the_graph_is_symmetric_and_agrees_with_references(n, height, width, n_a
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3), (40, 40), (21, 30), (30, 21)])
-def test_flat_images_differ_by_the_root_of_the_disc_area(isa, shape):
+def test_flat_images_differ_by_the_root_of_the_disc_area(shape):
     graph = pf.rotation_graph([np.zeros(shape), np.full(shape, 3)])
     assert graph.distance[0, 1] == pytest.approx(3 * np.sqrt(np.pi) * min(shape) / 2, rel=1e-5)
 
 
-def test_blank_images_match_unturned(isa):
+def test_blank_images_match_unturned():
     graph = pf.rotation_graph(np.zeros((3, 8, 8)))
     for field in (graph.distance, graph.angle, graph.flipped):
         assert not field.any()
 
 
-def test_pixels_outside_the_disc_are_ignored(isa):
+def test_pixels_outside_the_disc_are_ignored():
     images = noise(5, 20, 26)
     assert_same(pf.rotation_graph(images * (radii(20, 26) <= 10)), pf.rotation_graph(images))
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1e6])
-def test_distances_scale_with_the_images(isa, scale):
+def test_distances_scale_with_the_images(scale):
     images = blobs(6)
     scaled, graph = pf.rotation_graph(images * scale), pf.rotation_graph(images)
     np.testing.assert_allclose(scaled.distance, graph.distance * scale, rtol=1e-5)
     np.testing.assert_array_equal(scaled.angle, graph.angle)
 
 
-def test_threads_and_batches_do_not_change_the_bits(isa):
+def test_threads_and_batches_do_not_change_the_bits():
     images = noise(150, 16, 16)
     images[70] = np.rot90(images[3])
     assert_same(pf.rotation_graph(images, n_threads=1), pf.rotation_graph(images, n_threads=5))

@@ -89,7 +89,7 @@ def test_a_signal_stops_a_long_call(long_call):
 
 
 @each_kernel
-def test_rows_more_than_two_billion_entries_apart_are_read(name, tmp_path):
+def test_rows_more_than_two_billion_entries_apart_are_read(isa, name, tmp_path):
     X = np.random.default_rng(0).integers(0, 256, (100, 100), dtype=np.uint8)
     spread = np.memmap(tmp_path / "holes", np.uint8, "w+", shape=(100, 2**26))[:, :100]
     spread[:] = X
