@@ -148,7 +148,9 @@ class LassoCoder final : public BlockCoder {
                                       correlations_.data(),
                                       weights_.row(block.first_row + i),
                                       options_.alpha,
-                                      options_.positive};
+                                      options_.positive,
+                                      block.samples.row(i),
+                                      block.samples.cols};
     LassoOutcome outcome =
         workspace_.solve(lasso_kernels().solve_float, problem, code_.data(),
                          [&] { std::copy_n(row, correlations_.size(), correlations_.data()); });
@@ -156,10 +158,10 @@ class LassoCoder final : public BlockCoder {
       if (!precise_) precise_.emplace(dictionary_.cache().double_atoms(), unit_);
       outcome = precise_->solve(block.samples.row(i), problem, code_.data());
       if (!is_within(outcome, kLassoTolerance)) {
-        throw ConvergenceError(sentence("no float32 code for X[", block.first_row + i,
-                                        "] is optimal within ", kLassoTolerance,
-                                        ": nearly dependent atoms with almost no penalty need huge "
-                                        "coefficients; raise alpha or the weights"));
+        throw ConvergenceError(sentence(
+            "no float32 code for X[", block.first_row + i, "] is optimal within ", kLassoTolerance,
+            ": raise alpha or the weights if nearly dependent atoms have almost no penalty, or "
+            "scale atoms of very unequal lengths alike"));
       }
     }
     std::ranges::copy(code_, row);

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Lasso
 
 import pollenfast as pf
@@ -99,6 +99,31 @@ def test_tolerances_are_relative(scale):
     assert_allclose(
         pf.weighted_lasso(X, atoms * scale, 0.05 * scale).toarray() * scale, expected, atol=1e-4
     )
+
+
+@pytest.mark.parametrize("share", [1e-2, 1e-4, 1e-6])
+def test_rows_nearly_orthogonal_to_every_atom_are_still_optimal(share):
+    rng = np.random.default_rng(6)
+    X, atoms = unit_rows(rng, 20, 67), unit_rows(rng, 9, 67)
+    X = np.float32(X - (1 - share) * X @ np.linalg.pinv(np.float64(atoms)) @ atoms)
+    assert_optimal(X, atoms, 0.01 * share)
+
+
+def test_a_correlation_that_float32_rounds_to_zero_is_not_lost():
+    assert assert_optimal([[1, 1e-9, -1]], np.ones((1, 3)), 0).nnz == 1
+
+
+def test_a_subnormal_row_under_an_ordinary_penalty_gets_no_code():
+    assert assert_optimal([[1e-40, -3e-42, 0]], np.eye(3), 0.1).nnz == 0
+
+
+def test_a_row_has_the_same_bits_after_rows_that_needed_more_room_or_precision():
+    rng = np.random.default_rng(7)
+    X, atoms = unit_rows(rng, 12, 170, shared=1), unit_rows(rng, 150, 170, shared=1)
+    X[1::3] -= 0.9999 * X[1::3] @ np.linalg.pinv(atoms) @ atoms
+    w = np.tile([[0], [1e-5], [1], [0.1]], (3, 150))
+    alone = [pf.weighted_lasso(X[[i]], atoms, 0.05, w[[i]]).toarray()[0] for i in range(12)]
+    assert_array_equal(pf.weighted_lasso(X, atoms, 0.05, w), alone)
 
 
 def test_a_row_with_no_optimal_float32_code_is_an_error():

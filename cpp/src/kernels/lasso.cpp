@@ -18,6 +18,9 @@ constexpr float kSlack = 1e-5f;
 // A float32 Gram matrix moves the gradient by about 1e-6 of the code's length. Past this length,
 // in units of the largest correlation, that would use up the margin of the promise.
 constexpr float kLongestFloatCode = 40;
+// A float32 correlation errs by up to 3e-7 of the row's length. A row longer than this, in the same
+// units, is so nearly orthogonal to the atoms that the error would use up that margin too.
+constexpr float kLongestFloatRow = 64;
 // Below this Schur complement, float32 cannot tell an atom from the span of the active ones.
 constexpr float kSmallestFloatPivot = 4e-6f;
 // Added to pivots in double precision, where it bounds the inverse. Its effect on the gradient is
@@ -41,7 +44,14 @@ class Solver {
 
   LassoOutcome solve(float* code) {
     std::memset(code, 0, width_ * sizeof(float));
-    if (!normalise()) return {scale_ == 0 ? Status::finished : Status::imprecise};
+    if (!normalise()) {
+      // In float32, only in a zero row is it certain that no correlation was rounded away.
+      const bool is_zero = kIsFloat ? row_length(1 / __FLT_MIN__) == 0 : is_outweighed();
+      return {is_zero ? Status::finished : Status::imprecise};
+    }
+    if (kIsFloat && !(row_length(1 / scale_) * longest_ < kLongestFloatRow * largest_raw_)) {
+      return {Status::imprecise};
+    }
     const std::size_t most_sweeps = kIsFloat ? 40 + p_.atoms / 4 : 400 + 4 * p_.atoms;
     int corrections = 0;
     for (std::size_t sweeps = 0; sweep(), sweeps < most_sweeps && status_ == Status::finished;
@@ -63,22 +73,44 @@ class Solver {
  private:
   /// Scales the row so that its largest correlation is 1, and sets the bounds on the gradient.
   bool normalise() {
-    Vec unit{}, raw{}, poison{};
+    Vec unit{}, raw{}, longest{}, poison{};
     for (std::size_t k = 0; k < width_; k += kLanes) {
       const Vec size = abs(load_floats(p_.correlations + k));
       unit = max(unit, size);
       raw = max(raw, size * load(p_.norms + k));
+      longest = max(longest, load(p_.norms + k));
       poison += size - size;
     }
     scale_ = reduce_max(unit) + reduce_sum(poison);
     if (!(scale_ >= __FLT_MIN__)) return false;
     largest_raw_ = reduce_max(raw) / scale_;
+    longest_ = reduce_max(longest);
     const auto shrink = broadcast_as(1 / static_cast<T>(scale_));
     for (std::size_t k = 0; k < width_; k += kLanesOf<T>) {
       store(p_.correlations + k, load(p_.correlations + k) * shrink);
     }
     set_penalties(p_.least_penalty);
     return true;
+  }
+
+  /// Whether no correlation exceeds its penalty, for a row too small to be normalised.
+  bool is_outweighed() const {
+    for (std::size_t k = 0; k < p_.atoms; ++k) {
+      const double raw = static_cast<double>(p_.correlations[k]) * p_.norms[k];
+      const double penalty = static_cast<double>(p_.alpha) * p_.weights[k];
+      if (!((p_.positive ? raw : __builtin_fabs(raw)) <= penalty)) return false;
+    }
+    return true;
+  }
+
+  /// The length of the row times `factor`, which keeps the squares within range.
+  float row_length(float factor) const {
+    Vec squares{};
+    const auto add = [&](Vec v) { squares = fma(v * factor, v * factor, squares); };
+    std::size_t j = 0;
+    for (; j + kLanes <= p_.features; j += kLanes) add(load(p_.sample + j));
+    if (j < p_.features) add(load_first(p_.sample + j, p_.features - j));
+    return __builtin_sqrtf(reduce_sum(squares));
   }
 
   void set_penalties(float least) {
@@ -332,11 +364,10 @@ class Solver {
       length +=
           static_cast<float>(w_.value[i] * w_.value[i]) + (code[k] - code[k]);  // NaN on overflow.
     }
-    Vec worst{}, longest{};
+    Vec worst{};
     for (std::size_t k = 0; k < width_; k += kLanes) {
       const Vec excess = pull(load_floats(w_.gradient + k)) - load(w_.penalty + k);
       worst = max(excess * load(p_.norms + k), worst);
-      longest = max(load(p_.norms + k), longest);
     }
     float violation = reduce_max(worst);
     for (std::size_t i = 0; i < active_.slots(); ++i) {
@@ -344,7 +375,7 @@ class Solver {
       const float breach = __builtin_fabsf(static_cast<float>(residual(i))) * p_.norms[w_.atom[i]];
       violation = breach > violation ? breach : violation;
     }
-    const float reach = __builtin_sqrtf(length) * reduce_max(longest) / largest_raw_;
+    const float reach = __builtin_sqrtf(length) * longest_ / largest_raw_;
     if (!(reach < (kIsFloat ? kLongestFloatCode : kInfinity))) return {Status::imprecise};
     return {Status::finished, violation / largest_raw_};
   }
@@ -356,6 +387,7 @@ class Solver {
   Status status_ = Status::finished;  // Until something goes wrong.
   float scale_ = 0;                   // The largest correlation with a unit atom.
   float largest_raw_ = 0;             // The largest with an unscaled atom, over scale_.
+  float longest_ = 0;                 // The length of the longest atom.
 
   std::size_t n_candidates_ = 0;
   alignas(64) std::int32_t candidate_[kCandidates];

@@ -23,6 +23,9 @@ struct LassoProblem {
   const float* weights;
   float alpha;
   bool positive;
+  /// In float32, the row itself, whose length says how far rounding has moved the correlations.
+  const float* sample = nullptr;
+  std::size_t features = 0;
   /// Smaller penalties are raised to this share of the largest correlation. The violation is still
   /// that of the problem as posed.
   float least_penalty = 0;
