@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(pollenfast VERSION 0.1.0 LANGUAGES CXX)
 
-option(POLLENFAST_PYTHON "Build the Python extension" ${SKBUILD})
+option(POLLENFAST_PYTHON "Build the Python extension" OFF)
 option(POLLENFAST_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
