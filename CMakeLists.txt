@@ -50,5 +50,8 @@ if(POLLENFAST_PYTHON)
   file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
   target_link_libraries(_core PRIVATE pollenfast::core)
+  # The CUDA launch code shares the drivers' checks and plans.
+  target_include_directories(_core PRIVATE cpp/src)
   install(TARGETS _core DESTINATION pollenfast)
+  install(DIRECTORY cuda DESTINATION pollenfast)
 endif()

@@ -24,6 +24,7 @@ class Row:
     ours: float
     theirs: float
     target: float | None
+    info: dict
 
 
 def pytest_addoption(parser):
@@ -64,7 +65,9 @@ def race(request, benchmark):
             seconds = min(times) - (discount or {}).get(name, 0.0)
             benchmark.extra_info[name] = seconds
             goal = target.get(name) if isinstance(target, dict) else target
-            row = Row(request.node.name, name, benchmark.stats["min"], seconds, goal)
+            row = Row(
+                request.node.name, name, benchmark.stats["min"], seconds, goal, benchmark.extra_info
+            )
             request.config.stash.setdefault(ROWS, []).append(row)
         return answers
 
@@ -81,5 +84,6 @@ def pytest_terminal_summary(terminalreporter, config):
             verdict = f"target {row.target:g}× {'met' if ratio >= row.target else 'MISSED'}"
         terminalreporter.line(
             f"{row.case.removeprefix('test_'):48} {row.ours * 1e3:9.2f} ms   "
-            f"{row.peer:16} {row.theirs * 1e3:9.1f} ms {ratio:7.1f}×  {verdict}"
+            f"{row.peer:16} {row.theirs * 1e3:9.1f} ms {ratio:7.2f}×  {verdict}  "
+            f"{row.info.get('note', '')}"
         )

@@ -6,27 +6,51 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+# DLPack's device types for a GPU's own memory and for managed memory.
+_ON_GPU = (2, 13)
+
 
 def as_array(value: ArrayLike, name: str) -> NDArray[Any]:
     """View an array, a CPU torch tensor or nested lists as real numbers, without copying arrays."""
     if is_sparse(value):
         raise ValueError(f"{name} must be dense, but is a sparse matrix; call .toarray() on it")
+    if (index := gpu_index(value)) is not None:
+        raise ValueError(f"{name} is on cuda:{index}, but this call runs on the CPU")
     tensor: Any = value
-    if (torch := sys.modules.get("torch")) and isinstance(tensor, torch.Tensor):
-        value = (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).detach().numpy()
+    if is_tensor(tensor):
+        is_brain_float = tensor.dtype == sys.modules["torch"].bfloat16
+        value = (tensor.float() if is_brain_float else tensor).detach().numpy()
     try:
         array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not an array: {error}") from None
+    return require_real(array, name)
+
+
+def require_real(array: Any, name: str) -> Any:
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, but has dtype {array.dtype}")
     return array
 
 
+def gpu_index(value: Any) -> int | None:
+    """The number of the GPU that holds a dense or sparse array, or None for the host."""
+    if is_sparse(value):
+        value = getattr(value, "data", None)
+    kind, index = value.__dlpack_device__() if hasattr(value, "__dlpack_device__") else (None, 0)
+    return int(index) if kind in _ON_GPU else None
+
+
+def is_tensor(value: object) -> bool:
+    """Whether this is a torch tensor, found without importing torch."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
 def is_sparse(value: object) -> bool:
-    """Whether this is a SciPy sparse matrix, found without importing SciPy."""
-    sparse = sys.modules.get("scipy.sparse")
-    return sparse is not None and sparse.issparse(value)
+    """Whether this is a sparse matrix of SciPy's or CuPy's, found without importing either."""
+    libraries = (sys.modules.get(name) for name in ("scipy.sparse", "cupyx.scipy.sparse"))
+    return any(sparse.issparse(value) for sparse in libraries if sparse)
 
 
 def index_dtype(largest: int) -> type[np.int32] | type[np.int64]:

@@ -26,6 +26,7 @@ __all__: list[str] = [
     "facility_location_sparse",
     "k_medoids",
     "knn_graph",
+    "require_finite",
     "rotation_graph",
     "select_exemplars",
     "select_exemplars_on_graph",
@@ -34,7 +35,9 @@ __all__: list[str] = [
 ]
 
 class ConvergenceError(RuntimeError):
-    pass
+    """
+    A row that no float32 code brings within the lasso's tolerance.
+    """
 
 class Coder(enum.Enum):
     lasso: typing.ClassVar[Coder]
@@ -128,6 +131,12 @@ def knn_graph(
     k: typing.SupportsInt | typing.SupportsIndex,
     n_threads: typing.SupportsInt | typing.SupportsIndex | None,
 ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float32]]: ...
+def require_finite(
+    name: str,
+    block: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    first_row: typing.SupportsInt | typing.SupportsIndex,
+    non_negative: bool,
+) -> None: ...
 def rotation_graph(
     images: numpy.ndarray,
     reference: numpy.ndarray | None,
