@@ -3,6 +3,8 @@
 #include <pybind11/native_enum.h>
 
 #include "arrays.hpp"
+#include "coding_checks.hpp"
+#include "weights.hpp"
 
 namespace pollenfast::bindings {
 namespace {
@@ -48,6 +50,15 @@ Array<float> pool(const py::array& X, const Dictionary& dictionary, Coder coder,
   return pooled;
 }
 
+/// Every check that reads no array with a row a sample.
+void check(const py::array& X, const Dictionary& dictionary, Coder coder,
+           const CodingOptions& options, Threads n_threads) {
+  const auto atoms = dictionary.atoms();
+  execution(n_threads);
+  check_coding(input_matrix(X, "X").shape(), {atoms.rows, atoms.cols}, coder, options);
+  const WeightReader checks_the_atoms_values(options.weights, atoms.rows);
+}
+
 py::array atoms(const py::object& self) {
   const auto atoms = self.cast<const Dictionary&>().atoms();
   py::array_t<float> view({atoms.rows, atoms.cols}, {atoms.stride * sizeof(float), sizeof(float)},
@@ -81,7 +92,24 @@ void bind_coding(py::module_& module) {
            "atom_weights"_a = py::none(), "patch_positions"_a = py::none(),
            "atom_positions"_a = py::none(), "floor"_a = 0.0f, "positive"_a = false,
            "ridge"_a = 0.0f, py::keep_alive<1, 3>(), py::keep_alive<1, 4>(), py::keep_alive<1, 5>(),
-           py::keep_alive<1, 6>());
+           py::keep_alive<1, 6>())
+      .def_readonly("alpha", &CodingOptions::alpha)
+      .def_readonly("positive", &CodingOptions::positive)
+      .def_readonly("ridge", &CodingOptions::ridge);
+  module.def("check_coding", &check, "X"_a, "dictionary"_a, "coder"_a, "options"_a, "n_threads"_a);
+  module.def(
+      "check_groups",
+      [](const Array<std::int64_t>& groups, std::size_t n_rows, std::size_t n_groups) {
+        check_groups(span(groups), n_rows, n_groups);
+      },
+      "groups"_a, "n_rows"_a, "n_groups"_a);
+  module.def(
+      "refuse_sample",
+      [](const Array<float>& sample, std::size_t row) {
+        const auto size = static_cast<std::size_t>(sample.size());
+        refuse_sample({sample.data(), 1, size, size}, row);
+      },
+      "sample"_a, "row"_a);
   module.def("encode", &encode, "X"_a, "dictionary"_a, "coder"_a, "options"_a, "n_threads"_a);
   module.def("encode_pooled", &pool, "X"_a, "dictionary"_a, "coder"_a, "options"_a, "groups"_a,
              "n_groups"_a, "pooling"_a, "n_threads"_a);

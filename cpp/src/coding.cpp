@@ -102,14 +102,7 @@ class Pool {
  public:
   Pool(const PoolingOptions& options, MatrixView<float> pooled)
       : options_(options), pooled_(pooled), sizes_(pooled.rows) {
-    for (std::size_t i = 0; i < options.groups.size(); ++i) {
-      const std::int64_t group = options.groups[i];
-      if (group < 0) refuse("groups must not be negative, but groups[", i, "] is ", group);
-      if (static_cast<std::size_t>(group) >= pooled.rows) {
-        refuse("groups[", i, "] is ", group, ", but there are only ", pooled.rows, " groups");
-      }
-      ++sizes_[group];
-    }
+    for (const std::int64_t group : options.groups) ++sizes_[group];
     for (std::size_t group = 0; group < pooled.rows; ++group)
       std::fill_n(pooled.row(group), pooled.cols, 0.0f);
   }
@@ -152,10 +145,9 @@ class Pool {
 void require_finite_product(const CodingBlock& block) {
   constexpr float largest = std::numeric_limits<float>::max();
   if (scan_kernels().all_within(block.codes, -largest, largest)) return;
-  require_finite("X", block.samples, block.first_row);
   std::size_t i = 0;
   while (scan_kernels().all_within(block.codes.slice(i, i + 1), -largest, largest)) ++i;
-  refuse("X[", block.first_row + i, "] is too large: its code overflows float32");
+  refuse_sample(block.samples.slice(i, i + 1), block.first_row + i);
 }
 
 Codes weighted_lasso(InputMatrix X, const Dictionary& dictionary, const CodingOptions& options,
@@ -178,9 +170,7 @@ void encode_pooled(InputMatrix X, const Dictionary& dictionary, const CodingOpti
                    const Execution& execution) {
   const auto atoms = dictionary.atoms();
   check_coding(X.shape(), {atoms.rows, atoms.cols}, pooling.coder, options);
-  if (pooling.groups.size() != X.rows()) {
-    refuse("groups has ", pooling.groups.size(), " entries, but X has ", X.rows(), " rows");
-  }
+  check_groups(pooling.groups, X.rows(), pooled.rows);
   if (pooled.cols != atoms.rows)
     refuse("pooled has ", pooled.cols, " columns, but there are ", atoms.rows, " atoms");
   code_blocks(X, dictionary, pooling.coder, options, execution, Pool(pooling, pooled));

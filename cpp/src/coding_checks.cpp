@@ -41,4 +41,21 @@ void check_coding(Shape X, Shape atoms, Coder coder, const CodingOptions& option
   check_weights(options.weights, X.rows, atoms.rows);
 }
 
+void check_groups(std::span<const std::int64_t> groups, std::size_t n_rows, std::size_t n_groups) {
+  if (groups.size() != n_rows) {
+    refuse("groups has ", groups.size(), " entries, but X has ", n_rows, " rows");
+  }
+  for (std::size_t i = 0; i < n_rows; ++i) {
+    if (groups[i] < 0) refuse("groups must not be negative, but groups[", i, "] is ", groups[i]);
+    if (static_cast<std::size_t>(groups[i]) >= n_groups) {
+      refuse("groups[", i, "] is ", groups[i], ", but there are only ", n_groups, " groups");
+    }
+  }
+}
+
+void refuse_sample(MatrixView<const float> sample, std::size_t row) {
+  require_finite("X", sample, row);
+  refuse("X[", row, "] is too large: its code overflows float32");
+}
+
 }  // namespace pollenfast

@@ -20,12 +20,15 @@ __all__: list[str] = [
     "Pooling",
     "active_isa",
     "available_threads",
+    "check_coding",
+    "check_groups",
     "encode",
     "encode_pooled",
     "facility_location",
     "facility_location_sparse",
     "k_medoids",
     "knn_graph",
+    "refuse_sample",
     "require_finite",
     "rotation_graph",
     "select_exemplars",
@@ -69,6 +72,12 @@ class CodingOptions:
         positive: bool = False,
         ridge: typing.SupportsFloat | typing.SupportsIndex = 0.0,
     ) -> None: ...
+    @property
+    def alpha(self) -> float: ...
+    @property
+    def positive(self) -> bool: ...
+    @property
+    def ridge(self) -> float: ...
 
 class ExemplarWeights:
     def __init__(
@@ -83,6 +92,18 @@ class ExemplarWeights:
 
 def active_isa() -> str: ...
 def available_threads() -> int: ...
+def check_coding(
+    X: numpy.ndarray,
+    dictionary: Dictionary,
+    coder: Coder,
+    options: CodingOptions,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> None: ...
+def check_groups(
+    groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    n_rows: typing.SupportsInt | typing.SupportsIndex,
+    n_groups: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
 def encode(
     X: numpy.ndarray,
     dictionary: Dictionary,
@@ -131,6 +152,10 @@ def knn_graph(
     k: typing.SupportsInt | typing.SupportsIndex,
     n_threads: typing.SupportsInt | typing.SupportsIndex | None,
 ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float32]]: ...
+def refuse_sample(
+    sample: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    row: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
 def require_finite(
     name: str,
     block: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],

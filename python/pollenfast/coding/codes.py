@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._arrays import index_dtype
+from .._arrays import gpu_index, index_dtype
+from .._cuda.choice import open_gpu
+from .._cuda.codes import expand
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False)
 class Codes:
     """Sparse codes, one row a sample, as compressed sparse rows.
+
+    The arrays are CuPy's if the samples were on a GPU. `np.asarray(codes)` is always on the host.
 
     Attributes:
         shape: (n_samples, n_atoms).
@@ -35,21 +39,35 @@ class Codes:
         return len(self.data)
 
     def tocsr(self) -> "csr_array":
-        """A SciPy sparse array that shares this memory, with 32-bit indices where they fit."""
+        """SciPy's or CuPy's sparse array on this memory, with 32-bit indices where they fit."""
+        dtype = index_dtype(max(self.nnz, *self.shape))
+
+        def parts() -> tuple[Any, Any, Any]:
+            return self.data, self.indices.astype(dtype, copy=False), self.indptr.astype(dtype)
+
+        if (index := gpu_index(self.data)) is not None:
+            with open_gpu(index, self.data) as gpu:
+                return gpu.csr(*parts(), self.shape)
         from scipy.sparse import csr_array
 
-        dtype = index_dtype(max(self.nnz, *self.shape))
-        indices, indptr = self.indices.astype(dtype, copy=False), self.indptr.astype(dtype)
-        return csr_array((self.data, indices, indptr), shape=self.shape)
+        return csr_array(parts(), shape=self.shape)
 
     def toarray(self) -> NDArray[np.float32]:
-        """The dense (n_samples, n_atoms) array."""
+        """The dense (n_samples, n_atoms) array, on the codes' device."""
+        if (index := gpu_index(self.data)) is not None:
+            with open_gpu(index, self.data) as gpu:
+                return expand(gpu, self.data, self.indices, self.indptr, self.shape)
         return self.tocsr().toarray()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("sparse codes cannot become a dense array without a copy")
-        return np.asarray(self.toarray(), dtype)
+        codes = self
+        if (index := gpu_index(self.data)) is not None:
+            with open_gpu(index, self.data) as gpu:
+                data, indices, indptr = map(gpu.download, (self.data, self.indices, self.indptr))
+            codes = Codes(self.shape, data, indices, indptr, None)
+        return np.asarray(codes.toarray(), dtype)
 
     def __len__(self) -> int:
         return self.shape[0]

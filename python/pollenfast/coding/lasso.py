@@ -17,6 +17,7 @@ def weighted_lasso(
     positive: bool = False,
     *,
     n_threads: int | None = None,
+    device: str | None = None,
 ) -> Codes:
     """Minimise ½‖x − a·atoms‖² + alpha·Σ w_k|a_k| for each row x of X.
 
@@ -28,6 +29,8 @@ def weighted_lasso(
             weight means no penalty.
         positive: allow no coefficient below zero.
         n_threads: None uses every CPU that this process may.
+        device: None works where X lies, and leaves the codes there. "cuda" or "cuda:N" streams
+            an X in host memory through a GPU. On a GPU, the other arrays may lie on either side.
 
     Returns:
         The codes, with how far each is from optimal in `violation`: at most 1e-4.
@@ -40,4 +43,5 @@ def weighted_lasso(
         >>> codes.toarray().round(4)
         array([[2.5, 0. ]], dtype=float32)
     """
-    return Problem(Coder.lasso, X, atoms, alpha, weights, positive=positive).encode(n_threads)
+    problem = Problem(Coder.lasso, X, atoms, alpha, weights, device, positive=positive)
+    return problem.encode(n_threads)

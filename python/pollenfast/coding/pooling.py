@@ -6,7 +6,6 @@ from typing import Literal, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import as_array
 from .._core import Coder, Pooling
 from .dictionary import Dictionary
 from .problem import Problem
@@ -28,11 +27,12 @@ def encode_pooled(
     ridge: float = 0.1,
     n_groups: int | None = None,
     n_threads: int | None = None,
+    device: str | None = None,
 ) -> NDArray[np.float32]:
     """Code the rows of X and pool them by group, without keeping the codes.
 
     Args:
-        X, atoms, alpha, weights, positive, ridge, n_threads: as for the coder.
+        X, atoms, alpha, weights, positive, ridge, n_threads, device: as for the coder.
         groups: (n_samples,) integers from 0, in any order: each row's image, say.
         coder: `weighted_lasso`, `saco1` or `saco2`.
         pooling: the mean of a group's codes, or the largest of their absolute values.
@@ -46,20 +46,9 @@ def encode_pooled(
         array([[-2.],
                [ 1.]], dtype=float32)
     """
-    members = as_array(groups, "groups")
-    if members.ndim != 1 or (members.size and members.dtype.kind == "f"):
-        raise ValueError(
-            f"groups must be one integer a row, but has shape {members.shape} "
-            f"and dtype {members.dtype}"
-        )
-    if n_groups is None:
-        n_groups = max(0, int(members.max()) + 1) if members.size else 0
-    if n_groups < 0:
-        raise ValueError(f"n_groups must not be negative, but is {n_groups}")
-    problem = Problem(
-        _choose(Coder, coder, "coder"), X, atoms, alpha, weights, positive=positive, ridge=ridge
-    )
-    return problem.pool(members, n_groups, _choose(Pooling, pooling, "pooling"), n_threads)
+    chosen = _choose(Coder, coder, "coder")
+    problem = Problem(chosen, X, atoms, alpha, weights, device, positive=positive, ridge=ridge)
+    return problem.pool(groups, n_groups, _choose(Pooling, pooling, "pooling"), n_threads)
 
 
 def _choose(choices: type[Choice], value: str, name: str) -> Choice:

@@ -1,5 +1,7 @@
 """One coding call's arguments, in the form that the kernels take."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -7,13 +9,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._arrays import as_array
+from .._cuda import codes as gpu_codes
+from .._cuda import pooling as gpu_pooling
+from .._cuda.block_coder import Coding
+from .._cuda.choice import find_gpu
+from .._cuda.gpu import Array, stand_in
+from .._cuda.weights import WeightArrays
 from .codes import Codes
 from .dictionary import Dictionary
 from .weights import SpatialWeights, Weights
 
 
 class Problem:
-    """Samples, atoms and options for one coder."""
+    """Samples, atoms and options for one coder, and the device that is to run it."""
 
     def __init__(
         self,
@@ -22,52 +30,84 @@ class Problem:
         atoms: ArrayLike | Dictionary,
         alpha: float,
         weights: Weights,
+        device: str | None,
         *,
         positive: bool = False,
         ridge: float = 0.0,
     ) -> None:
         self.coder = coder
-        self.X = as_array(X, "X")
-        self.dictionary = atoms if isinstance(atoms, Dictionary) else Dictionary(atoms)
+        self.gpu = gpu = find_gpu(X, device)
+        self.view: Callable[[Any, str], Array] = gpu.view if gpu else as_array
+        with gpu or nullcontext():
+            self.X = self.view(X, "X")
+            if not isinstance(atoms, Dictionary):
+                atoms = Dictionary(self._on_host(atoms, "atoms"))
+            self.dictionary = atoms
+            self.weights = self._weight_arrays(weights)
+        checked = self.weights.shapes() if gpu else self.weights
         self.options = _core.CodingOptions(
-            alpha, positive=bool(positive), ridge=ridge, **_weight_arguments(weights)
+            alpha, positive=bool(positive), ridge=ridge, **vars(checked)
         )
 
     def encode(self, n_threads: int | None) -> Codes:
-        data, indices, indptr, violation = _core.encode(
-            self.X, self.dictionary._core, self.coder, self.options, n_threads
-        )
+        if gpu := self.gpu:
+            with gpu:
+                parts = gpu_codes.encode(gpu, self._coding(n_threads))
+        else:
+            parts = _core.encode(self.X, self.dictionary._core, self.coder, self.options, n_threads)
+        data, indices, indptr, violation = parts
         exact = self.coder is _core.Coder.lasso
         shape = len(self.X), len(self.dictionary)
         return Codes(shape, data, indices, indptr, violation if exact else None)
 
     def pool(
-        self, groups: NDArray[Any], n_groups: int, pooling: _core.Pooling, n_threads: int | None
+        self, groups: ArrayLike, n_groups: int | None, pooling: _core.Pooling, n_threads: int | None
     ) -> NDArray[np.float32]:
+        with self.gpu or nullcontext() as gpu:
+            members = self.view(groups, "groups")
+            how = members, _count_groups(members, n_groups), pooling
+            if gpu:
+                return gpu_pooling.encode_pooled(gpu, self._coding(n_threads), *how)
         return _core.encode_pooled(
-            self.X,
-            self.dictionary._core,
-            self.coder,
-            self.options,
-            groups,
-            n_groups,
-            pooling,
-            n_threads,
+            self.X, self.dictionary._core, self.coder, self.options, *how, n_threads
         )
 
+    def _coding(self, n_threads: int | None) -> Coding:
+        dictionary = self.dictionary._gpu
+        _core.check_coding(stand_in(self.X), dictionary.core, self.coder, self.options, n_threads)
+        return Coding(self.coder, self.X, dictionary, self.options, self.weights, n_threads)
 
-def _weight_arguments(weights: Weights) -> dict[str, Any]:
-    if weights is None:
-        return {}
-    if isinstance(weights, SpatialWeights):
-        return {
-            "patch_positions": as_array(weights.patch_positions, "patch_positions"),
-            "atom_positions": as_array(weights.atom_positions, "atom_positions"),
-            "floor": weights.floor,
-        }
-    values = as_array(weights, "weights")
-    if values.ndim not in (1, 2):
+    def _on_host(self, value: Any, name: str) -> NDArray[Any]:
+        array = self.view(value, name)
+        return self.gpu.download(array) if self.gpu else array
+
+    def _weight_arrays(self, weights: Weights) -> WeightArrays:
+        if weights is None:
+            return WeightArrays()
+        if isinstance(weights, SpatialWeights):
+            return WeightArrays(
+                patch_positions=self.view(weights.patch_positions, "patch_positions"),
+                atom_positions=self._on_host(weights.atom_positions, "atom_positions"),
+                floor=weights.floor,
+            )
+        values = self.view(weights, "weights")
+        if values.ndim == 1:
+            return WeightArrays(atom_weights=self._on_host(values, "weights")[None])
+        if values.ndim == 2:
+            return WeightArrays(sample_weights=values)
         raise ValueError(
             f"weights must have shape (n_atoms,) or (n_samples, n_atoms), but has {values.shape}"
         )
-    return {"atom_weights": values[None]} if values.ndim == 1 else {"sample_weights": values}
+
+
+def _count_groups(groups: Array, n_groups: int | None) -> int:
+    if groups.ndim != 1 or (groups.size and groups.dtype.kind == "f"):
+        raise ValueError(
+            f"groups must be one integer a row, but has shape {groups.shape} "
+            f"and dtype {groups.dtype}"
+        )
+    if n_groups is None:
+        return max(0, int(groups.max()) + 1) if groups.size else 0
+    if n_groups < 0:
+        raise ValueError(f"n_groups must not be negative, but is {n_groups}")
+    return n_groups

@@ -20,6 +20,7 @@ def saco1(
     weights: Weights = None,
     *,
     n_threads: int | None = None,
+    device: str | None = None,
 ) -> Codes:
     """Code each row x of X as soft(G⁺·atoms·x, alpha·w): least squares, then a weighted threshold.
 
@@ -29,7 +30,7 @@ def saco1(
         >>> saco1([[3, -1]], [[2, 0], [0, 1]], alpha=0.5, weights=[1, 4]).toarray()
         array([[1., 0.]], dtype=float32)
     """
-    return Problem(Coder.saco1, X, atoms, alpha, weights).encode(n_threads)
+    return Problem(Coder.saco1, X, atoms, alpha, weights, device).encode(n_threads)
 
 
 def saco2(
@@ -40,6 +41,7 @@ def saco2(
     ridge: float = 0.1,
     *,
     n_threads: int | None = None,
+    device: str | None = None,
 ) -> Codes:
     """Code each row x of X as soft((G + ridge·diag(w)²)⁺·atoms·x, alpha).
 
@@ -50,4 +52,4 @@ def saco2(
         >>> saco2([[3, -5]], [[1, 0], [0, 1]], alpha=0.5, weights=[1, 2], ridge=1).toarray()
         array([[ 1. , -0.5]], dtype=float32)
     """
-    return Problem(Coder.saco2, X, atoms, alpha, weights, ridge=ridge).encode(n_threads)
+    return Problem(Coder.saco2, X, atoms, alpha, weights, device, ridge=ridge).encode(n_threads)
