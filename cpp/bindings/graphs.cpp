@@ -6,6 +6,10 @@
 #include <cstring>
 
 #include "arrays.hpp"
+#include "graph_checks.hpp"
+#include "kernels/rotation.hpp"
+#include "polar_plan.hpp"
+#include "screen_rules.hpp"
 
 namespace pollenfast::bindings {
 namespace {
@@ -32,12 +36,20 @@ std::optional<PrecisePoints> precise_points(const py::array& X, Shape shape) {
   return {};
 }
 
-std::vector<InputMatrix> image_views(const py::array& images, const char* name) {
+/// The shape of each image, if there is any.
+std::optional<Shape> image_shape(const py::array& images, const char* name) {
   if (images.ndim() != 3) {
     throw py::value_error(py::str("{} must have shape (n, height, width), but has shape {}")
                               .format(name, images.attr("shape")));
   }
+  if (images.shape(0) == 0) return {};
+  return Shape{static_cast<std::size_t>(images.shape(1)),
+               static_cast<std::size_t>(images.shape(2))};
+}
+
+std::vector<InputMatrix> image_views(const py::array& images, const char* name) {
   std::vector<InputMatrix> views;
+  if (!image_shape(images, name)) return views;
   for (const py::handle image : images)
     views.push_back(input_matrix(image.cast<py::array>(), name));
   return views;
@@ -77,6 +89,56 @@ auto medoids(const py::array& distance, std::int64_t k,
                     result.loss);
 }
 
+/// A property that copies a vector into an array.
+template <class Owner, class T>
+auto as_numpy(std::vector<T> Owner::* member) {
+  return [member](const Owner& owner) { return to_numpy(std::vector<T>(owner.*member)); };
+}
+
+void bind_knn_set_up(py::module_& module) {
+  using namespace py::literals;
+  module.def(
+      "check_knn_graph",
+      [](const py::array& X, std::int64_t k) { check_knn_graph(input_matrix(X, "X").shape(), k); },
+      "X"_a, "k"_a);
+  module.def("rounding_share", &ScreenRules::rounding_share, "depth"_a);
+  module.attr("CENTRE_SAMPLE") = ScreenRules::kCentreSample;
+  module.attr("UNDERFLOW") = ScreenRules::kUnderflow;
+  module.attr("LEAST_SPREAD") = ScreenRules::kLeastSpread;
+}
+
+void bind_rotation_set_up(py::module_& module) {
+  using namespace py::literals;
+  module.def(
+      "check_rotation_graph",
+      [](const py::array& images, const py::array& reference, std::int64_t n_angles, bool flip) {
+        const auto shape = image_shape(images, "images");
+        check_rotation_graph(shape, image_shape(reference, "reference"), {n_angles, flip});
+      },
+      "images"_a, "reference"_a, "n_angles"_a, "flip"_a);
+  module.def(
+      "require_pixels",
+      [](const char* name, std::size_t index, const py::array& image) {
+        const InputMatrix matrix = input_matrix(image, name);
+        std::vector<float> scratch;
+        require_pixels(name, index, matrix.block(0, matrix.shape().rows, scratch));
+      },
+      "name"_a, "index"_a, "image"_a);
+  module.attr("LARGEST_PIXEL") = kLargestPixel;
+  module.attr("NEAR_SHARE") = kNearShare;
+  py::class_<SparseMap>(module, "SparseMap")
+      .def_property_readonly("starts", as_numpy(&SparseMap::starts))
+      .def_property_readonly("sources", as_numpy(&SparseMap::sources))
+      .def_property_readonly("weights", as_numpy(&SparseMap::weights));
+  py::class_<PolarPlan>(module, "PolarPlan")
+      .def(py::init(&make_polar_plan), "height"_a, "width"_a, "n_angles"_a)
+      .def_readonly("stages", &PolarPlan::stages)
+      .def_property_readonly("band_starts", as_numpy(&PolarPlan::band_starts))
+      .def_property_readonly("turns", as_numpy(&PolarPlan::turns))
+      .def_property_readonly("angles", as_numpy(&PolarPlan::angles))
+      .def_property_readonly("inverse_angles", as_numpy(&PolarPlan::inverse_angles));
+}
+
 }  // namespace
 
 void bind_graphs(py::module_& module) {
@@ -85,6 +147,8 @@ void bind_graphs(py::module_& module) {
   module.def("rotation_graph", rotation, "images"_a, "reference"_a, "n_angles"_a, "flip"_a,
              "n_threads"_a);
   module.def("k_medoids", medoids, "distance"_a, "k"_a, "init"_a, "n_threads"_a);
+  bind_knn_set_up(module);
+  bind_rotation_set_up(module);
 }
 
 }  // namespace pollenfast::bindings

@@ -10,18 +10,6 @@ namespace pollenfast {
 namespace {
 
 constexpr std::size_t kRowsAChunk = 1024;
-// The median of this many rows lies well inside the cloud; no result depends on where.
-constexpr std::size_t kCentreSample = 31;
-// Covers the products that underflow in float32, among points of about unit size.
-constexpr double kUnderflow = 1e-30;
-// Below this, the square of the scale would overflow.
-constexpr double kLeastSpread = 1e-150;
-
-// A bound is ‖x‖² + ‖y‖² − 2 x·y. Its rounding error, as a share of ‖x‖² + ‖y‖², is at most half an
-// epsilon for each term of the product and for each of a few more steps. This is twice that.
-double rounding_share(std::size_t depth) {
-  return (depth + 16.0) * std::numeric_limits<float>::epsilon();
-}
 
 // The extra cache line keeps rows of a power-of-two length from sharing cache sets.
 std::size_t row_stride(std::size_t depth) { return depth + kPanel; }
@@ -37,7 +25,7 @@ void read_finite(const PrecisePoints& points, std::size_t i, std::span<double> p
 // One wild row would drag a mean away from all the others, and loosen every bound.
 std::vector<double> sample_median(const PrecisePoints& points) {
   const auto [n, depth] = points.shape;
-  const std::size_t count = std::min(n, kCentreSample);
+  const std::size_t count = std::min(n, ScreenRules::kCentreSample);
   std::vector<double> sample(count * depth), column(count), median(depth);
   std::vector<float> scratch;
   for (std::size_t s = 0; s < count; ++s) {
@@ -64,10 +52,10 @@ CentredPoints::CentredPoints(const PrecisePoints& source, const Execution& execu
       squares[i] = knn_kernels().squared_distance(point.data(), centre.data(), depth());
     }
   });
-  scale = 1 / std::max(kLeastSpread, std::sqrt(std::ranges::max(squares)));
+  scale = 1 / std::max(ScreenRules::kLeastSpread, std::sqrt(std::ranges::max(squares)));
+  const double kept = 1 - ScreenRules::rounding_share(depth());
   for (const double square : squares) {
-    norms.push_back(
-        static_cast<float>(scaled(square) * (1 - rounding_share(depth())) - kUnderflow));
+    norms.push_back(static_cast<float>(scaled(square) * kept - ScreenRules::kUnderflow));
   }
 }
 

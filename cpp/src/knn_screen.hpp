@@ -8,6 +8,7 @@
 #include "kernels/knn.hpp"
 #include "pollenfast/graphs.hpp"
 #include "product.hpp"
+#include "screen_rules.hpp"
 
 namespace pollenfast {
 

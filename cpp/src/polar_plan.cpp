@@ -150,6 +150,10 @@ PolarPlan make_polar_plan(std::size_t height, std::size_t width, std::size_t n_a
       plan.turns.push_back(static_cast<float>(std::cos(phase)));
       plan.turns.push_back(static_cast<float>(std::sin(phase)));
     }
+    const auto angle = static_cast<float>(360.0 * bin / n_angles);
+    const auto undone = static_cast<float>(360.0 * (n_angles - bin) / n_angles);
+    plan.angles.insert(plan.angles.end(), {angle, angle});
+    plan.inverse_angles.insert(plan.inverse_angles.end(), {bin ? undone : 0, angle});
   }
   return plan;
 }

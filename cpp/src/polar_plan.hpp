@@ -37,6 +37,9 @@ struct PolarPlan {
   std::vector<std::uint32_t> band_starts;
   /// Row a holds (cos, sin) of b * a bins for each band b.
   std::vector<float> turns;
+  /// A pose is twice its angle bin, plus one if mirrored. These are its degrees, and those of its
+  /// inverse. A mirrored pose is its own inverse.
+  std::vector<float> angles, inverse_angles;
 
   std::size_t bands() const { return band_starts.size() - 1; }
   std::size_t spectrum_size() const { return band_starts.back(); }

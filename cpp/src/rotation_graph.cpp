@@ -1,13 +1,11 @@
 // Distances between images at their best relative pose, from their angular spectra. The references'
 // spectra are kept; the images stream past them in stripes.
 #include <algorithm>
-#include <cmath>
 
 #include "buffer.hpp"
 #include "checks.hpp"
 #include "graph_checks.hpp"
 #include "kernels/rotation.hpp"
-#include "kernels/scan.hpp"
 #include "parallel.hpp"
 #include "polar_plan.hpp"
 
@@ -17,8 +15,6 @@ namespace {
 // The least multiple of a panel and a tile. Its spectra stay in L2 while the references pass.
 constexpr std::size_t kStripe = 48;
 static_assert(kStripe % kPanel == 0 && kStripe % kTileRows == 0);
-// The energy of the largest disc of such pixels is still finite in float32.
-constexpr float kLargestPixel = 1e15f;
 
 /// What every thread of one call shares.
 struct Matching {
@@ -26,14 +22,7 @@ struct Matching {
       : shape(image_shape),
         plan(make_polar_plan(shape.rows, shape.cols, options.n_angles)),
         search{plan.band_starts.data(), plan.bands(), plan.turns.data(),
-               static_cast<std::size_t>(options.n_angles), options.flip} {
-    for (std::size_t bin = 0; bin < search.n_angles; ++bin) {
-      const auto angle = static_cast<float>(360.0 * bin / search.n_angles);
-      const auto undone = static_cast<float>(360.0 * (search.n_angles - bin) / search.n_angles);
-      angles.insert(angles.end(), {angle, angle});
-      inverse_angles.insert(inverse_angles.end(), {bin ? undone : 0, angle});
-    }
-  }
+               static_cast<std::size_t>(options.n_angles), options.flip} {}
 
   /// The floats of a spectrum and its energy.
   std::size_t depth() const { return plan.spectrum_size() + 1; }
@@ -41,21 +30,7 @@ struct Matching {
   Shape shape;
   PolarPlan plan;
   PoseSearch search;
-  /// By pose: its angle, and that of its inverse. A mirrored pose is its own inverse.
-  std::vector<float> angles, inverse_angles;
 };
-
-void require_pixels(std::string_view name, std::size_t index, MatrixView<const float> image) {
-  if (scan_kernels().all_within(image, -kLargestPixel, kLargestPixel)) return;
-  for (std::size_t y = 0; y < image.rows; ++y) {
-    for (std::size_t x = 0; x < image.cols; ++x) {
-      if (const float pixel = image(y, x); !(std::abs(pixel) <= kLargestPixel)) {
-        refuse(name, " must be finite and within ±", kLargestPixel, ", but ", name, '[', index,
-               ", ", y, ", ", x, "] is ", std::isnan(pixel) ? "NaN" : sentence(pixel));
-      }
-    }
-  }
-}
 
 /// One thread's means to apply the plan to a panel of images.
 class Analyser {
@@ -174,8 +149,8 @@ class StripeMatcher {
     const auto place = [=](std::size_t i, std::size_t j) {
       return (i - begin) * kPanel + j - first;
     };
-    const float* angles = matching_.angles.data();
-    const float* inverse_angles = matching_.inverse_angles.data();
+    const float* angles = matching_.plan.angles.data();
+    const float* inverse_angles = matching_.plan.inverse_angles.data();
 
     for (std::size_t i = begin; i < end; ++i) {
       for (std::size_t j = analyser_ ? first : std::max(first, i + 1); j < last; ++j) {

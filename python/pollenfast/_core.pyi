@@ -12,16 +12,25 @@ import numpy
 import numpy.typing
 
 __all__: list[str] = [
+    "CENTRE_SAMPLE",
+    "LARGEST_PIXEL",
+    "LEAST_SPREAD",
+    "NEAR_SHARE",
+    "UNDERFLOW",
     "Coder",
     "CodingOptions",
     "ConvergenceError",
     "Dictionary",
     "ExemplarWeights",
+    "PolarPlan",
     "Pooling",
+    "SparseMap",
     "active_isa",
     "available_threads",
     "check_coding",
     "check_groups",
+    "check_knn_graph",
+    "check_rotation_graph",
     "encode",
     "encode_pooled",
     "facility_location",
@@ -30,7 +39,9 @@ __all__: list[str] = [
     "knn_graph",
     "refuse_sample",
     "require_finite",
+    "require_pixels",
     "rotation_graph",
+    "rounding_share",
     "select_exemplars",
     "select_exemplars_on_graph",
     "set_isa",
@@ -79,6 +90,32 @@ class CodingOptions:
     @property
     def ridge(self) -> float: ...
 
+class SparseMap:
+    @property
+    def sources(self) -> numpy.typing.NDArray[numpy.uint32]: ...
+    @property
+    def starts(self) -> numpy.typing.NDArray[numpy.uint32]: ...
+    @property
+    def weights(self) -> numpy.typing.NDArray[numpy.float32]: ...
+
+class PolarPlan:
+    def __init__(
+        self,
+        height: typing.SupportsInt | typing.SupportsIndex,
+        width: typing.SupportsInt | typing.SupportsIndex,
+        n_angles: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+    @property
+    def angles(self) -> numpy.typing.NDArray[numpy.float32]: ...
+    @property
+    def band_starts(self) -> numpy.typing.NDArray[numpy.uint32]: ...
+    @property
+    def inverse_angles(self) -> numpy.typing.NDArray[numpy.float32]: ...
+    @property
+    def stages(self) -> list[SparseMap]: ...
+    @property
+    def turns(self) -> numpy.typing.NDArray[numpy.float32]: ...
+
 class ExemplarWeights:
     def __init__(
         self,
@@ -103,6 +140,13 @@ def check_groups(
     groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
     n_rows: typing.SupportsInt | typing.SupportsIndex,
     n_groups: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
+def check_knn_graph(X: numpy.ndarray, k: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+def check_rotation_graph(
+    images: numpy.ndarray,
+    reference: numpy.ndarray,
+    n_angles: typing.SupportsInt | typing.SupportsIndex,
+    flip: bool,
 ) -> None: ...
 def encode(
     X: numpy.ndarray,
@@ -162,6 +206,9 @@ def require_finite(
     first_row: typing.SupportsInt | typing.SupportsIndex,
     non_negative: bool,
 ) -> None: ...
+def require_pixels(
+    name: str, index: typing.SupportsInt | typing.SupportsIndex, image: numpy.ndarray
+) -> None: ...
 def rotation_graph(
     images: numpy.ndarray,
     reference: numpy.ndarray | None,
@@ -173,6 +220,7 @@ def rotation_graph(
     numpy.typing.NDArray[numpy.float32],
     numpy.typing.NDArray[numpy.bool],
 ]: ...
+def rounding_share(depth: typing.SupportsInt | typing.SupportsIndex) -> float: ...
 def select_exemplars(
     features: numpy.ndarray,
     positions: numpy.ndarray,
@@ -199,3 +247,9 @@ def select_exemplars_on_graph(
 ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64]]: ...
 def set_isa(name: str) -> None: ...
 def supported_isas() -> list[str]: ...
+
+CENTRE_SAMPLE: int = 31
+LARGEST_PIXEL: float = 999999986991104.0
+LEAST_SPREAD: float = 1e-150
+NEAR_SHARE: float = 0.0010000000474974513
+UNDERFLOW: float = 1e-30

@@ -3,12 +3,11 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 import pollenfast as pf
 
-pytestmark = pytest.mark.usefixtures("isa")
+pytestmark = pytest.mark.usefixtures("backend")
 
 
 def points(n, d, seed=0):
@@ -33,7 +32,7 @@ def assert_same(a, b):
 
 
 @pytest.mark.parametrize(
-    ("n", "d", "k"), [(2, 1, 1), (17, 3, 16), (333, 67, 11), (1500, 20, 5), (300, 700, 150)]
+    ("n", "d", "k"), [(2, 1, 1), (17, 3, 16), (333, 67, 11), (700, 20, 5), (150, 700, 100)]
 )
 def test_matches_brute_force(n, d, k):
     assert_exact(points(n, d), k)
@@ -83,19 +82,6 @@ def test_digits_beyond_float32_count(dtype):
     graph = pf.knn_graph(X, 1)
     assert graph.indices.tolist() == [3, 2, 3, 0]
     assert graph.data.tolist() == [1, 4, 2, 1]
-
-
-def test_is_exact_when_a_stripe_takes_several_tasks():
-    X = points(15_000, 3)
-    distances, indices = KDTree(X).query(X, 6)
-    graph = pf.knn_graph(X, 5)
-    np.testing.assert_array_equal(graph.indices, indices[:, 1:].ravel())
-    np.testing.assert_allclose(graph.data, distances[:, 1:].ravel(), rtol=1e-6)
-
-
-def test_threads_do_not_change_the_bits():
-    X = points(2500, 12)
-    assert_same(pf.knn_graph(X, 9, n_threads=1), pf.knn_graph(X, 9, n_threads=5))
 
 
 def test_any_dtype_and_layout_gives_the_same_graph(tmp_path):

@@ -8,8 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial import KDTree
 
 import pollenfast as pf
+from tests.graphs import test_knn, test_rotation
 
 # Each takes a square matrix whose side is a multiple of 100.
 KERNELS = {
@@ -27,6 +29,25 @@ def run(name):
 def line_distances(n):
     """|i − j|, as an n × n view of 2n numbers."""
     return sliding_window_view(abs(np.arange(1 - n, n, dtype=np.float32)), n)[::-1]
+
+
+def test_knn_is_exact_when_a_stripe_takes_several_tasks(isa):
+    X = test_knn.points(15_000, 3)
+    distances, indices = KDTree(X).query(X, 6)
+    graph = pf.knn_graph(X, 5)
+    np.testing.assert_array_equal(graph.indices, indices[:, 1:].ravel())
+    np.testing.assert_allclose(graph.data, distances[:, 1:].ravel(), rtol=1e-6)
+
+
+def test_threads_do_not_change_the_neighbours(isa):
+    X = test_knn.points(2500, 12)
+    test_knn.assert_same(pf.knn_graph(X, 9, n_threads=1), pf.knn_graph(X, 9, n_threads=5))
+
+
+def test_threads_do_not_change_the_poses(isa):
+    images = test_rotation.noise(150, 16, 16)
+    images[70] = np.rot90(images[3])
+    test_rotation.assert_same(*(pf.rotation_graph(images, n_threads=count) for count in (1, 5)))
 
 
 @each_kernel

@@ -7,9 +7,6 @@ namespace {
 
 // Both hot loops keep four sums for each row; this many rows fill three quarters of the registers.
 constexpr std::size_t kRows = kRegisters == 32 ? kTileRows : kTileRows / 2;
-// Below this share of the two energies, a squared distance has lost half its digits to
-// cancellation, and is measured again from differences.
-constexpr float kNearShare = 1e-3f;
 
 template <class Body>
 POLLENFAST_INLINE void for_each_row(Body body) {

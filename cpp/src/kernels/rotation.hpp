@@ -9,6 +9,10 @@
 
 namespace pollenfast {
 
+/// Below this share of the two energies, a squared distance has lost half its digits to
+/// cancellation, and is measured again from differences.
+inline constexpr float kNearShare = 1e-3f;
+
 struct SparseMapView {
   const std::uint32_t* starts;
   const std::uint32_t* sources;

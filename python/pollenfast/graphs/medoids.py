@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import as_array
+from .._arrays import as_array, gpu_index
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,11 @@ def k_medoids(
     >>> medoids.indices.tolist(), medoids.labels.tolist(), medoids.loss
     ([1, 4], [0, 0, 0, 1, 1, 1], 4.0)
     """
+    if (index := gpu_index(distance)) is not None:
+        raise ValueError(
+            f"distance is on cuda:{index}, but k_medoids runs only on the CPU; "
+            "copy it to the host with .get() in CuPy or .cpu() in torch"
+        )
     start = None if init is None else as_array(init, "init")
     if start is not None and (start.ndim != 1 or start.dtype.kind not in "iu"):
         raise ValueError(f"init must be a list of integers, but is {start.dtype} of {start.shape}")
