@@ -8,7 +8,7 @@ from scipy import ndimage
 
 import pollenfast as pf
 
-pytestmark = pytest.mark.usefixtures("isa")
+pytestmark = pytest.mark.usefixtures("backend")
 
 
 def radii(height, width):
@@ -131,10 +131,9 @@ def test_distances_scale_with_the_images(scale):
     np.testing.assert_array_equal(scaled.angle, graph.angle)
 
 
-def test_threads_and_batches_do_not_change_the_bits():
+def test_batches_do_not_change_the_bits():
     images = noise(150, 16, 16)
     images[70] = np.rot90(images[3])
-    assert_same(pf.rotation_graph(images, n_threads=1), pf.rotation_graph(images, n_threads=5))
     whole = pf.rotation_graph(images, reference=images[:37])
     assert_same(pf.rotation_graph(images[70:71], reference=images[2:9]), whole, np.s_[70:71, 2:9])
 

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._arrays import as_array
+from .._cuda.choice import find_gpu
+from .._cuda.rotation import match_poses
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +17,7 @@ class RotationGraph:
 
     Image i is closest to reference j once j is mirrored left-right if ``flipped[i, j]``, and then
     turned counter-clockwise by ``angle[i, j]`` degrees, as ``np.rot90`` and Pillow turn.
+    For images on a GPU they are CuPy arrays.
     """
 
     distance: NDArray[np.float32]
@@ -29,6 +32,7 @@ def rotation_graph(
     *,
     reference: ArrayLike | None = None,
     n_threads: int | None = None,
+    device: str | None = None,
 ) -> RotationGraph:
     """Find the least ‖A − pose(B)‖ over the inscribed disc, for every pair of images.
 
@@ -42,6 +46,7 @@ def rotation_graph(
     flip : whether mirror images are tried too.
     reference : (m, height, width); None compares the images with each other, in half the time.
     n_threads : None uses every CPU that this process may use.
+    device : None follows images; "cuda" sends host input through the GPU, and the result back.
 
     Examples
     --------
@@ -50,6 +55,12 @@ def rotation_graph(
     >>> graph.angle.item(), graph.flipped.item(), round(graph.distance.item(), 4)
     (90.0, True, 0.0)
     """
+    if gpu := find_gpu(images, device):
+        with gpu:
+            others = None if reference is None else gpu.view(reference, "reference")
+            return RotationGraph(
+                *match_poses(gpu, gpu.view(images, "images"), others, n_angles, flip)
+            )
     references = None if reference is None else as_array(reference, "reference")
     return RotationGraph(
         *_core.rotation_graph(as_array(images, "images"), references, n_angles, flip, n_threads)
