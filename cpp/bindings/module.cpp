@@ -21,5 +21,6 @@ PYBIND11_MODULE(_core, module) {
       pybind11::arg("non_negative"));
   bindings::bind_coding(module);
   bindings::bind_graphs(module);
+  bindings::bind_lasso(module);
   bindings::bind_selection(module);
 }

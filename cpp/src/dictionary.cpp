@@ -32,18 +32,13 @@ PaddedMatrix<float> checked_copy(InputMatrix atoms) {
 
 UnitAtoms make_unit_atoms(MatrixView<const float> atoms, const Execution& execution) {
   const std::size_t n = atoms.rows;
-  UnitAtoms unit{std::vector<float>(padded(n)), std::vector<float>(padded(n)),
-                 PackedMatrix(Shape{n, atoms.cols}), PaddedMatrix<float>::uninitialised({n, n})};
+  UnitAtoms unit{atom_lengths(atoms), PackedMatrix(Shape{n, atoms.cols}),
+                 PaddedMatrix<float>::uninitialised({n, n})};
   const auto scaled = PaddedMatrix<float>::uninitialised({n, atoms.cols});
   parallel_for(n, kGramRows, execution, [&](std::size_t begin, std::size_t end) {
     for (std::size_t k = begin; k < end; ++k) {
       const float* atom = atoms.row(k);
-      const double norm = std::sqrt(std::transform_reduce(atom, atom + atoms.cols, 0.0, std::plus(),
-                                                          [](double v) { return v * v; }));
-      unit.norms[k] = static_cast<float>(norm);
-      const float inverse = unit.inverse_norms[k] = std::isnormal(unit.norms[k]) ? 1 / norm : 0;
-      if (std::isinf(unit.norms[k]))
-        refuse("the length of atoms[", k, "] is too large for float32");
+      const float inverse = unit.inverse_norms[k];
       std::transform(atom, atom + atoms.cols, scaled.row(k), [=](float v) { return v * inverse; });
     }
     unit.packed.pack(scaled.view().slice(begin, end), begin);
@@ -57,6 +52,19 @@ UnitAtoms make_unit_atoms(MatrixView<const float> atoms, const Execution& execut
 }
 
 }  // namespace
+
+AtomLengths atom_lengths(MatrixView<const float> atoms) {
+  std::vector<float> norms(padded(atoms.rows)), inverse_norms(norms.size());
+  for (std::size_t k = 0; k < atoms.rows; ++k) {
+    const float* atom = atoms.row(k);
+    const double norm = std::sqrt(std::transform_reduce(atom, atom + atoms.cols, 0.0, std::plus(),
+                                                        [](double v) { return v * v; }));
+    norms[k] = static_cast<float>(norm);
+    inverse_norms[k] = std::isnormal(norms[k]) ? 1 / norm : 0;
+    if (std::isinf(norms[k])) refuse("the length of atoms[", k, "] is too large for float32");
+  }
+  return {std::move(norms), std::move(inverse_norms)};
+}
 
 Dictionary::Dictionary(InputMatrix atoms) : cache_(std::make_shared<Cache>(atoms)) {}
 

@@ -13,9 +13,15 @@
 
 namespace pollenfast {
 
+/// Both are padded with zeros. A zero atom has a zero inverse.
+struct AtomLengths {
+  std::vector<float> norms, inverse_norms;
+};
+
+AtomLengths atom_lengths(MatrixView<const float> atoms);
+
 /// The atoms at unit length, as the lasso poses its problem. A zero atom stays zero.
-struct UnitAtoms {
-  std::vector<float> norms, inverse_norms;  ///< Padded with zeros.
+struct UnitAtoms : AtomLengths {
   PackedMatrix packed;
   PaddedMatrix<float> gram;
 };

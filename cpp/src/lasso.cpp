@@ -6,6 +6,7 @@
 #include "block_coder.hpp"
 #include "checks.hpp"
 #include "dictionary.hpp"
+#include "lasso_tolerances.hpp"
 #include "weights.hpp"
 
 namespace pollenfast {
@@ -13,13 +14,6 @@ namespace {
 
 // Room for some 80 active atoms; it doubles whenever a row needs more.
 constexpr std::size_t kFirstCapacity = 128;
-// Float32 measures its own violation to within the rest of the tolerance.
-constexpr float kTrustedFloatViolation = 0.4f * kLassoTolerance;
-
-// Nearly dependent atoms with no penalty can need coefficients too large for float32 to hold
-// precisely. Spending part of the tolerance on a least penalty finds the smallest code that passes.
-constexpr float kLeastPenalties[] = {0, 0.3f * kLassoTolerance, 0.6f * kLassoTolerance,
-                                     0.85f * kLassoTolerance};
 
 bool is_within(LassoOutcome outcome, float tolerance) {
   return outcome.status == LassoStatus::finished && outcome.violation <= tolerance;
@@ -157,12 +151,7 @@ class LassoCoder final : public BlockCoder {
     if (!is_within(outcome, kTrustedFloatViolation)) {
       if (!precise_) precise_.emplace(dictionary_.cache().double_atoms(), unit_);
       outcome = precise_->solve(block.samples.row(i), problem, code_.data());
-      if (!is_within(outcome, kLassoTolerance)) {
-        throw ConvergenceError(sentence(
-            "no float32 code for X[", block.first_row + i, "] is optimal within ", kLassoTolerance,
-            ": raise alpha or the weights if nearly dependent atoms have almost no penalty, or "
-            "scale atoms of very unequal lengths alike"));
-      }
+      if (!is_within(outcome, kLassoTolerance)) give_up_on(block.first_row + i);
     }
     std::ranges::copy(code_, row);
     return outcome.violation;
@@ -179,6 +168,13 @@ class LassoCoder final : public BlockCoder {
 };
 
 }  // namespace
+
+void give_up_on(std::size_t row) {
+  throw ConvergenceError(
+      sentence("no float32 code for X[", row, "] is optimal within ", kLassoTolerance,
+               ": raise alpha or the weights if nearly dependent atoms have almost no penalty, or "
+               "scale atoms of very unequal lengths alike"));
+}
 
 CoderMaker prepare_lasso(const Dictionary& dictionary, const CodingOptions& options,
                          const Execution& execution) {

@@ -8,24 +8,12 @@
 #include "kernels/lasso.hpp"
 
 #include "kernels/active_set.hpp"
+#include "lasso_tolerances.hpp"
 
 namespace pollenfast::POLLENFAST_TARGET {
 namespace {
 
 constexpr float kInfinity = __builtin_inff();
-// A breach below this share of the largest correlation is left alone: a tenth of the promise.
-constexpr float kSlack = 1e-5f;
-// A float32 Gram matrix moves the gradient by about 1e-6 of the code's length. Past this length,
-// in units of the largest correlation, that would use up the margin of the promise.
-constexpr float kLongestFloatCode = 40;
-// A float32 correlation errs by up to 3e-7 of the row's length. A row longer than this, in the same
-// units, is so nearly orthogonal to the atoms that the error would use up that margin too.
-constexpr float kLongestFloatRow = 64;
-// Below this Schur complement, float32 cannot tell an atom from the span of the active ones.
-constexpr float kSmallestFloatPivot = 4e-6f;
-// Added to pivots in double precision, where it bounds the inverse. Its effect on the gradient is
-// less than that of rounding the code to float32.
-constexpr double kDoubleRidge = 1e-8;
 // Corrections of the active coefficients, in a row, before their residual is accepted as it is.
 constexpr int kCorrections = 3;
 // Halvings of the cut-off in the search for the worst violators; ties could go on for ever.
