@@ -8,7 +8,7 @@ from sklearn.linear_model import Lasso
 import pollenfast as pf
 from tests.coding.reference import spatial_weights, unit_rows, violation
 
-pytestmark = pytest.mark.usefixtures("isa")
+everywhere = pytest.mark.usefixtures("backend")
 
 
 def assert_optimal(X, atoms, alpha, weights=None, positive=False):
@@ -21,17 +21,20 @@ def assert_optimal(X, atoms, alpha, weights=None, positive=False):
     return codes
 
 
+@everywhere
 def test_a_zero_weight_means_no_penalty():
     codes = pf.weighted_lasso([[3, -1, 0.2]], np.eye(3), 0.5, [1, 4, 0])
     assert_allclose(codes.toarray(), [[2.5, 0, 0.2]], rtol=1e-6)
 
 
+@everywhere
 def test_two_correlated_atoms_share_the_signal():
     codes = pf.weighted_lasso([[2, 1]], [[1, 0], [0.6, 0.8]], 0.1)
     assert_allclose(codes.toarray(), [[1.1875, 1.1875]], rtol=1e-6)
 
 
 @pytest.mark.parametrize("positive", [False, True])
+@everywhere
 def test_codes_match_scikit_learn(positive):
     rng = np.random.default_rng(0)
     X, atoms, w = unit_rows(rng, 5, 40), unit_rows(rng, 70, 40), rng.uniform(0.5, 2, 70)
@@ -40,6 +43,7 @@ def test_codes_match_scikit_learn(positive):
     assert_allclose(pf.weighted_lasso(X, atoms, 0.05, w, positive), expected, atol=1e-4)
 
 
+@everywhere
 def test_spatial_weights_equal_the_matrix_that_they_stand_for():
     rng = np.random.default_rng(1)
     X, atoms = unit_rows(rng, 120, 48, shared=1), unit_rows(rng, 90, 48, shared=1)
@@ -66,6 +70,7 @@ AWKWARD = {
 @pytest.mark.parametrize("kind", AWKWARD)
 @pytest.mark.parametrize("alpha", [0.1, 1e-3, 1e-5, 0])
 @pytest.mark.parametrize("positive", [False, True])
+@everywhere
 def test_awkward_atoms_still_reach_the_optimum(kind, alpha, positive):
     rng = np.random.default_rng(2)
     atoms = np.float32(AWKWARD[kind](rng, unit_rows(rng, 30, 24)))
@@ -74,6 +79,7 @@ def test_awkward_atoms_still_reach_the_optimum(kind, alpha, positive):
 
 @pytest.mark.parametrize("kind", AWKWARD)
 @pytest.mark.parametrize("share", [0.1, 0.5, 1])
+@everywhere
 def test_many_zero_weights_still_reach_the_optimum(kind, share):
     rng = np.random.default_rng(3)
     atoms = np.float32(AWKWARD[kind](rng, unit_rows(rng, 30, 24)))
@@ -82,6 +88,7 @@ def test_many_zero_weights_still_reach_the_optimum(kind, share):
 
 
 @pytest.mark.parametrize(("n_atoms", "n_features"), [(400, 512), (700, 250)])
+@everywhere
 def test_hundreds_of_active_atoms_are_still_optimal(n_atoms, n_features):
     rng = np.random.default_rng(4)
     X, atoms = unit_rows(rng, 3, n_features, 1), unit_rows(rng, n_atoms, n_features, 1)
@@ -89,6 +96,7 @@ def test_hundreds_of_active_atoms_are_still_optimal(n_atoms, n_features):
 
 
 @pytest.mark.parametrize("scale", [1e-20, 1e-6, 1e6, 1e20])
+@everywhere
 def test_tolerances_are_relative(scale):
     rng = np.random.default_rng(5)
     X, atoms = unit_rows(rng, 20, 30), unit_rows(rng, 50, 30)
@@ -102,6 +110,7 @@ def test_tolerances_are_relative(scale):
 
 
 @pytest.mark.parametrize("share", [1e-2, 1e-4, 1e-6])
+@everywhere
 def test_rows_nearly_orthogonal_to_every_atom_are_still_optimal(share):
     rng = np.random.default_rng(6)
     X, atoms = unit_rows(rng, 20, 67), unit_rows(rng, 9, 67)
@@ -109,14 +118,17 @@ def test_rows_nearly_orthogonal_to_every_atom_are_still_optimal(share):
     assert_optimal(X, atoms, 0.01 * share)
 
 
+@everywhere
 def test_a_correlation_that_float32_rounds_to_zero_is_not_lost():
     assert assert_optimal([[1, 1e-9, -1]], np.ones((1, 3)), 0).nnz == 1
 
 
+@everywhere
 def test_a_subnormal_row_under_an_ordinary_penalty_gets_no_code():
     assert assert_optimal([[1e-40, -3e-42, 0]], np.eye(3), 0.1).nnz == 0
 
 
+@pytest.mark.usefixtures("isa")
 def test_a_row_has_the_same_bits_after_rows_that_needed_more_room_or_precision():
     rng = np.random.default_rng(7)
     X, atoms = unit_rows(rng, 12, 170, shared=1), unit_rows(rng, 150, 170, shared=1)
@@ -126,6 +138,7 @@ def test_a_row_has_the_same_bits_after_rows_that_needed_more_room_or_precision()
     assert_array_equal(pf.weighted_lasso(X, atoms, 0.05, w), alone)
 
 
+@everywhere
 def test_a_row_with_no_optimal_float32_code_is_an_error():
     # The optimum is near ±4e4, where float32's steps are forty times the tolerance.
     atoms = [[1, 0], [1, 3e-5]]
@@ -133,6 +146,7 @@ def test_a_row_with_no_optimal_float32_code_is_an_error():
         pf.weighted_lasso([[1, 0], [0.0123, 1.2345]], atoms, 0)
 
 
+@everywhere
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 2**32),

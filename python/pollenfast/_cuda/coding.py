@@ -7,13 +7,14 @@ import numpy as np
 from .._core import Coder
 from .block_coder import Block, BlockCoder, Coding, Fit
 from .gpu import Array, Gpu
+from .lasso import LassoCoder
 from .weights import WeightReader
 
 # Large enough that the pause between blocks is under a hundredth of their time.
 _BLOCK_BYTES = 1 << 29
 _NO_FAULT = np.iinfo(np.int32).max
 
-_CODERS: dict[Coder, Callable[[Gpu, Coding], BlockCoder]] = {}
+_CODERS: dict[Coder, Callable[[Gpu, Coding], BlockCoder]] = {Coder.lasso: LassoCoder}
 
 Consumer = Callable[[slice, Fit, Array], None]
 """Takes a block's rows, its fit, and the `first_fault` to give to `Fit.arguments`."""

@@ -65,6 +65,10 @@ inline int __popc(unsigned v) { return std::popcount(v); }
 inline int __clz(unsigned v) { return std::countl_zero(v); }
 inline int __ffs(unsigned v) { return __builtin_ffs(static_cast<int>(v)); }
 inline float rsqrtf(float v) { return 1 / sqrtf(v); }
+template <class T>
+T rsqrt(T v) {
+  return 1 / sqrt(v);
+}
 inline float __fdividef(float a, float b) { return a / b; }
 inline double __dmul_rn(double a, double b) { return a * b; }
 inline double __dadd_rn(double a, double b) { return a + b; }

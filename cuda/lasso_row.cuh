@@ -1,0 +1,138 @@
+// One row's lasso problem, posed on unit atoms and scaled so that its largest correlation is 1.
+#pragma once
+
+#include "lasso_active_set.cuh"
+#include "weights.cuh"
+
+/// What all rows share. cpp/src/lasso_tolerances.hpp explains the tolerances.
+template <class T>
+struct LassoProblem {
+  const T* gram;  ///< width × width.
+  const float* norms;
+  const float* inverse_norms;  ///< 0 for a zero atom.
+  int atoms;
+  int width;  ///< The atoms, and zero ones up to a multiple of 4.
+  int features;
+  int positive;
+  float alpha;
+  float longest_atom;
+  float least_penalty;
+  float slack;
+  float longest_code;
+  float longest_row;
+  float smallest_pivot;
+  float ridge;
+};
+
+template <class T>
+class LassoRow {
+ public:
+  static constexpr bool kIsFloat = sizeof(T) == sizeof(float);
+  static constexpr float kSmallestNormal = 1.17549435e-38f, kLargest = 3.40282347e38f;
+
+  float scale;        ///< The largest correlation with a unit atom; NaN if one is not finite.
+  float largest_raw;  ///< The largest with an unscaled atom, over `scale`.
+
+  __device__ LassoRow(const LassoProblem<T>& problem, const Weights& weights, i64 row,
+                      const T* correlations)
+      : p_(problem), weights_(weights), row_(row), correlations_(correlations) {
+    float unit = 0, raw = 0, poison = 0;
+    for (int k = 4 * lane_id(); k < p_.width; k += 4 * kWarp) {
+      const Quad<T> correlation = quad(correlations + k);
+      const Quad<float> norm = quad(p_.norms + k);
+#pragma unroll
+      for (int e = 0; e < 4; ++e) {
+        const float size = fabsf(static_cast<float>(correlation.at[e]));
+        unit = fmaxf(unit, size);
+        raw = fmaxf(raw, size * norm.at[e]);
+        poison += size - size;
+      }
+    }
+    scale = largest_size(unit + poison);
+    largest_raw = largest_size(raw) / scale;
+  }
+
+  __device__ bool can_be_scaled() const { return scale >= kSmallestNormal; }
+
+  /// Whether the code is certainly zero, for a row that cannot be scaled.
+  __device__ bool has_no_code(const float* sample) const {
+    // In float32, only in a zero row is it certain that no correlation was rounded away.
+    if (kIsFloat) return length(sample, 1 / kSmallestNormal) == 0;
+    bool outweighed = true;
+    for (int k = lane_id(); k < p_.atoms; k += kWarp) {
+      outweighed &= pull(correlations_[k] * p_.norms[k]) <= T{p_.alpha} * weight(k);
+    }
+    return __all_sync(kFullWarp, outweighed);
+  }
+
+  /// Whether the row is far enough from orthogonal to the atoms for its correlations to be trusted.
+  __device__ bool is_well_correlated(const float* sample) const {
+    return !kIsFloat || length(sample, 1 / scale) * p_.longest_atom < p_.longest_row * largest_raw;
+  }
+
+  /// How hard a gradient pulls its coefficient away from zero.
+  __device__ T pull(T gradient) const { return p_.positive ? gradient : fabs(gradient); }
+
+  __device__ float penalty(int k, float least) const {
+    const float inverse_norm = p_.inverse_norms[k], alpha = fminf(p_.alpha / scale, kLargest);
+    return fmaxf(weight(k) * inverse_norm * alpha, inverse_norm * largest_raw * least);
+  }
+
+  /// What the gradient of atom k may exceed its penalty by: tight for long and short atoms alike.
+  __device__ float slack(int k) const {
+    return p_.slack * fminf(p_.inverse_norms[k] * largest_raw, 1.0f);
+  }
+
+  /// Calls visit(k, gradients) for this lane's quads of atoms.
+  template <class Active, class Visit>
+  __device__ __forceinline__ void sweep(const Active& active, Visit visit) const {
+    constexpr int kQuads = 3, kStep = 4 * kWarp;
+    const T shrink = 1 / static_cast<T>(scale);
+#pragma unroll 1
+    for (int first = 4 * lane_id(); first < p_.width; first += kQuads * kStep) {
+      Quad<T> sums[kQuads] = {};
+      const auto add_row = [&](T factor, const T* row) {
+#pragma unroll
+        for (int q = 0; q < kQuads; ++q) {
+          if (first + q * kStep < p_.width) add_scaled(sums[q], factor, quad(row + q * kStep));
+        }
+      };
+      add_row(shrink, correlations_ + first);
+#pragma unroll 2
+      for (int i = 0; i < active.size; ++i) {
+        add_row(-active.value[i], gram_row(active.atom[i]) + first);
+      }
+#pragma unroll
+      for (int q = 0; q < kQuads; ++q) {
+        if (first + q * kStep < p_.width) visit(first + q * kStep, sums[q]);
+      }
+    }
+  }
+
+  /// The largest dictionary's Gram matrix has 2³⁰ entries.
+  __device__ const T* gram_row(int k) const { return p_.gram + k * p_.width; }
+
+  /// The largest of the lanes' sizes, or NaN if one is: these are ordered as their bits are.
+  __device__ static float largest_size(float size) {
+    return __uint_as_float(__reduce_max_sync(kFullWarp, __float_as_uint(size)));
+  }
+
+ private:
+  __device__ float weight(int k) const { return weight_of(weights_, row_, k); }
+
+  /// The length of the row times `factor`, which keeps the squares within range.
+  __device__ float length(const float* sample, float factor) const {
+    float squares = 0;
+#pragma unroll 8
+    for (int j = lane_id(); j < p_.features; j += kWarp) {
+      const float entry = __ldcs(sample + j) * factor;
+      squares = fmaf(entry, entry, squares);
+    }
+    return sqrtf(warp_sum(squares));
+  }
+
+  const LassoProblem<T>& p_;
+  const Weights& weights_;
+  const i64 row_;
+  const T* const correlations_;
+};
