@@ -14,6 +14,14 @@ import numpy.typing
 __all__: list[str] = [
     "CENTRE_SAMPLE",
     "LARGEST_PIXEL",
+    "LASSO_DOUBLE_RIDGE",
+    "LASSO_LEAST_PENALTIES",
+    "LASSO_LONGEST_FLOAT_CODE",
+    "LASSO_LONGEST_FLOAT_ROW",
+    "LASSO_SLACK",
+    "LASSO_SMALLEST_FLOAT_PIVOT",
+    "LASSO_TOLERANCE",
+    "LASSO_TRUSTED_FLOAT_VIOLATION",
     "LEAST_SPREAD",
     "NEAR_SHARE",
     "UNDERFLOW",
@@ -26,6 +34,7 @@ __all__: list[str] = [
     "Pooling",
     "SparseMap",
     "active_isa",
+    "atom_lengths",
     "available_threads",
     "check_coding",
     "check_groups",
@@ -37,6 +46,7 @@ __all__: list[str] = [
     "facility_location_sparse",
     "k_medoids",
     "knn_graph",
+    "lasso_give_up_on",
     "refuse_sample",
     "require_finite",
     "require_pixels",
@@ -128,6 +138,9 @@ class ExemplarWeights:
     ) -> None: ...
 
 def active_isa() -> str: ...
+def atom_lengths(
+    dictionary: Dictionary,
+) -> tuple[numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.float32]]: ...
 def available_threads() -> int: ...
 def check_coding(
     X: numpy.ndarray,
@@ -196,6 +209,7 @@ def knn_graph(
     k: typing.SupportsInt | typing.SupportsIndex,
     n_threads: typing.SupportsInt | typing.SupportsIndex | None,
 ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float32]]: ...
+def lasso_give_up_on(row: typing.SupportsInt | typing.SupportsIndex) -> None: ...
 def refuse_sample(
     sample: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
     row: typing.SupportsInt | typing.SupportsIndex,
@@ -250,6 +264,19 @@ def supported_isas() -> list[str]: ...
 
 CENTRE_SAMPLE: int = 31
 LARGEST_PIXEL: float = 999999986991104.0
+LASSO_DOUBLE_RIDGE: float = 1e-08
+LASSO_LEAST_PENALTIES: list = [
+    0.0,
+    3.000000106112566e-05,
+    6.000000212225132e-05,
+    8.499999967170879e-05,
+]
+LASSO_LONGEST_FLOAT_CODE: float = 40.0
+LASSO_LONGEST_FLOAT_ROW: float = 64.0
+LASSO_SLACK: float = 9.999999747378752e-06
+LASSO_SMALLEST_FLOAT_PIVOT: float = 3.999999989900971e-06
+LASSO_TOLERANCE: float = 9.999999747378752e-05
+LASSO_TRUSTED_FLOAT_VIOLATION: float = 3.9999998989515007e-05
 LEAST_SPREAD: float = 1e-150
 NEAR_SHARE: float = 0.0010000000474974513
 UNDERFLOW: float = 1e-30
