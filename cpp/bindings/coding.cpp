@@ -4,6 +4,8 @@
 
 #include "arrays.hpp"
 #include "coding_checks.hpp"
+#include "dictionary.hpp"
+#include "saco.hpp"
 #include "weights.hpp"
 
 namespace pollenfast::bindings {
@@ -67,6 +69,57 @@ py::array atoms(const py::object& self) {
   return view;
 }
 
+template <class T>
+py::array_t<T> copy_of(const PaddedMatrix<T>& matrix) {
+  return py::array_t<T>({matrix.rows(), matrix.cols()},
+                        {matrix.view().stride * sizeof(T), sizeof(T)}, matrix.row(0));
+}
+
+auto ridge_inverse(const Dictionary& dictionary, const Array<float>& diagonal, Threads n_threads) {
+  const std::vector<float> key(diagonal.data(), diagonal.data() + diagonal.size());
+  const Execution run = execution(n_threads);
+  const auto found = without_gil([&] { return dictionary.cache().ridge_inverse(key, run); });
+  return std::tuple(copy_of(found->projection), copy_of(found->inverse));
+}
+
+/// The Gram matrix's cut and floor.
+auto gram_bounds(const Dictionary& dictionary, Threads n_threads) {
+  const Execution run = execution(n_threads);
+  auto& cache = dictionary.cache();
+  return without_gil([&] { return std::tuple(cache.gram(run).cut, cache.gram_floor(run)); });
+}
+
+auto gram_matrix(const Dictionary& dictionary, Threads n_threads) {
+  const Execution run = execution(n_threads);
+  return copy_of(without_gil([&] { return &dictionary.cache().gram(run); })->matrix);
+}
+
+Array<float> direct_fits(const Array<float>& X, const Dictionary& dictionary,
+                         const CodingOptions& options, Threads n_threads) {
+  const auto atoms = dictionary.atoms();
+  const MatrixView<const float> samples{X.data(), X.size() / atoms.cols, atoms.cols, atoms.cols};
+  const Execution run = execution(n_threads);
+  Array<float> fits({samples.rows, atoms.rows});
+  const MatrixView<float> out = output_matrix(fits);
+  without_gil([&] { direct_ridge_fits(samples, dictionary, options, out, run); });
+  return fits;
+}
+
+/// What the GPU's SACO takes from the host.
+void bind_saco_set_up(py::module_& module) {
+  module.def(
+      "shared_ridge",
+      [](const CodingOptions& options, std::size_t n_atoms) {
+        return to_numpy(shared_ridge(options, n_atoms));
+      },
+      "options"_a, "n_atoms"_a);
+  module.def("refuse_ridge", &refuse_ridge, "row"_a);
+  module.def("ridge_inverse", &ridge_inverse, "dictionary"_a, "diagonal"_a, "n_threads"_a);
+  module.def("gram_bounds", &gram_bounds, "dictionary"_a, "n_threads"_a);
+  module.def("gram_matrix", &gram_matrix, "dictionary"_a, "n_threads"_a);
+  module.def("direct_ridge_fits", &direct_fits, "X"_a, "dictionary"_a, "options"_a, "n_threads"_a);
+}
+
 }  // namespace
 
 void bind_coding(py::module_& module) {
@@ -110,6 +163,7 @@ void bind_coding(py::module_& module) {
         refuse_sample({sample.data(), 1, size, size}, row);
       },
       "sample"_a, "row"_a);
+  bind_saco_set_up(module);
   module.def("encode", &encode, "X"_a, "dictionary"_a, "coder"_a, "options"_a, "n_threads"_a);
   module.def("encode_pooled", &pool, "X"_a, "dictionary"_a, "coder"_a, "options"_a, "groups"_a,
              "n_groups"_a, "pooling"_a, "n_threads"_a);

@@ -1,4 +1,6 @@
 // The two closed-form coders: a regularised least-squares fit, then a soft threshold.
+#include "saco.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -6,6 +8,7 @@
 #include "checks.hpp"
 #include "dictionary.hpp"
 #include "kernels/coding.hpp"
+#include "parallel.hpp"
 #include "weights.hpp"
 
 namespace pollenfast {
@@ -17,6 +20,17 @@ constexpr int kMostSteps = 200;
 constexpr double kUnnoticedFlatness = 1.0 / 1024;
 // A diagonal this far below the pseudo-inverse's cut does not change which directions are kept.
 constexpr double kNegligibleShare = 1.0 / 16;
+
+const Execution kOneThread{1};
+
+void direct_fit(const Dictionary& dictionary, MatrixView<const float> sample, const float* diagonal,
+                float* out) {
+  auto& cache = dictionary.cache();
+  const DoubleMatrix x = DoubleMatrix::copy_of(sample);
+  const DoubleMatrix correlations = product(x, cache.double_atoms().columns, kOneThread);
+  const DoubleMatrix fit = product(correlations, cache.invert(diagonal, kOneThread), kOneThread);
+  std::copy_n(fit.row(0), fit.cols(), out);
+}
 
 /// All samples share one matrix: SACO-I, and SACO-II with one weight an atom.
 class ProjectionCoder final : public BlockCoder {
@@ -67,8 +81,7 @@ class IterativeCoder final : public BlockCoder {
     for (std::size_t i = 0; i < levels.size(); ++i) {
       const float sum = coding_kernels().ridge_diagonal(
           weights_.row(block.first_row + i), padded(n_), options_.ridge, diagonals_.row(i));
-      if (!std::isfinite(sum))
-        refuse("ridge·weights² overflows float32 for X[", block.first_row + i, ']');
+      if (!std::isfinite(sum)) refuse_ridge(block.first_row + i);
       levels[i] = std::exp2(4 * std::floor(std::log2(sum / n_) / 4 + 0.25f));
     }
     for (auto level = levels.begin(); level != levels.end(); ++level) {
@@ -156,15 +169,9 @@ class IterativeCoder final : public BlockCoder {
   }
 
   void solve_directly(const CodingBlock& block, std::size_t i) {
-    auto& cache = dictionary_.cache();
-    const DoubleMatrix x = DoubleMatrix::copy_of(block.samples.slice(i, i + 1));
-    const DoubleMatrix correlations = product(x, cache.double_atoms().columns, kOneThread);
-    const DoubleMatrix fit =
-        product(correlations, cache.invert(diagonals_.row(i), kOneThread), kOneThread);
-    std::copy_n(fit.row(0), padded(n_), block.codes.row(i));
+    std::fill_n(block.codes.row(i), padded(n_), 0.0f);
+    direct_fit(dictionary_, block.samples.slice(i, i + 1), diagonals_.row(i), block.codes.row(i));
   }
-
-  static inline const Execution kOneThread{1};
 
   const Dictionary& dictionary_;
   const Moments& gram_;
@@ -180,6 +187,33 @@ class IterativeCoder final : public BlockCoder {
 
 }  // namespace
 
+std::vector<float> shared_ridge(const CodingOptions& options, std::size_t n_atoms) {
+  WeightReader weights(options.weights, n_atoms);
+  std::vector<float> diagonal(padded(n_atoms));
+  if (!std::isfinite(coding_kernels().ridge_diagonal(weights.row(0), diagonal.size(), options.ridge,
+                                                     diagonal.data()))) {
+    refuse("ridge·weights² overflows float32");
+  }
+  diagonal.resize(n_atoms);
+  return diagonal;
+}
+
+void refuse_ridge(std::size_t row) { refuse("ridge·weights² overflows float32 for X[", row, ']'); }
+
+void direct_ridge_fits(MatrixView<const float> X, const Dictionary& dictionary,
+                       const CodingOptions& options, MatrixView<float> fits,
+                       const Execution& execution) {
+  parallel_for(X.rows, 1, execution, [&](std::size_t begin, std::size_t end) {
+    WeightReader weights(options.weights, fits.cols);
+    std::vector<float> diagonal(padded(fits.cols));
+    for (std::size_t i = begin; i < end; ++i) {
+      coding_kernels().ridge_diagonal(weights.row(i), diagonal.size(), options.ridge,
+                                      diagonal.data());
+      direct_fit(dictionary, X.slice(i, i + 1), diagonal.data(), fits.row(i));
+    }
+  });
+}
+
 CoderMaker prepare_saco1(const Dictionary& dictionary, const CodingOptions& options,
                          const Execution& execution) {
   const auto inverse =
@@ -192,20 +226,13 @@ CoderMaker prepare_saco1(const Dictionary& dictionary, const CodingOptions& opti
 CoderMaker prepare_saco2(const Dictionary& dictionary, const CodingOptions& options,
                          const Execution& execution) {
   const std::size_t n = dictionary.atoms().rows;
-  WeightReader weights(options.weights, n);
-  if (!weights.is_shared()) {
+  if (!WeightReader(options.weights, n).is_shared()) {
     const Moments& gram = dictionary.cache().gram(execution);
     const double floor = dictionary.cache().gram_floor(execution);
     return
         [&, floor] { return std::make_unique<IterativeCoder>(dictionary, gram, floor, options); };
   }
-  std::vector<float> diagonal(padded(n));
-  if (!std::isfinite(coding_kernels().ridge_diagonal(weights.row(0), padded(n), options.ridge,
-                                                     diagonal.data()))) {
-    refuse("ridge·weights² overflows float32");
-  }
-  diagonal.resize(n);
-  const auto inverse = dictionary.cache().ridge_inverse(diagonal, execution);
+  const auto inverse = dictionary.cache().ridge_inverse(shared_ridge(options, n), execution);
   static constexpr Weights kOnes;
   return [&, inverse] { return std::make_unique<ProjectionCoder>(inverse, options.alpha, kOnes); };
 }

@@ -40,21 +40,27 @@ __all__: list[str] = [
     "check_groups",
     "check_knn_graph",
     "check_rotation_graph",
+    "direct_ridge_fits",
     "encode",
     "encode_pooled",
     "facility_location",
     "facility_location_sparse",
+    "gram_bounds",
+    "gram_matrix",
     "k_medoids",
     "knn_graph",
     "lasso_give_up_on",
+    "refuse_ridge",
     "refuse_sample",
     "require_finite",
     "require_pixels",
+    "ridge_inverse",
     "rotation_graph",
     "rounding_share",
     "select_exemplars",
     "select_exemplars_on_graph",
     "set_isa",
+    "shared_ridge",
     "supported_isas",
 ]
 
@@ -161,6 +167,12 @@ def check_rotation_graph(
     n_angles: typing.SupportsInt | typing.SupportsIndex,
     flip: bool,
 ) -> None: ...
+def direct_ridge_fits(
+    X: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    dictionary: Dictionary,
+    options: CodingOptions,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> numpy.typing.NDArray[numpy.float32]: ...
 def encode(
     X: numpy.ndarray,
     dictionary: Dictionary,
@@ -198,6 +210,12 @@ def facility_location_sparse(
     k: typing.SupportsInt | typing.SupportsIndex,
     n_threads: typing.SupportsInt | typing.SupportsIndex | None,
 ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64]]: ...
+def gram_bounds(
+    dictionary: Dictionary, n_threads: typing.SupportsInt | typing.SupportsIndex | None
+) -> tuple[float, float]: ...
+def gram_matrix(
+    dictionary: Dictionary, n_threads: typing.SupportsInt | typing.SupportsIndex | None
+) -> numpy.typing.NDArray[numpy.float64]: ...
 def k_medoids(
     distance: numpy.ndarray,
     k: typing.SupportsInt | typing.SupportsIndex,
@@ -210,6 +228,7 @@ def knn_graph(
     n_threads: typing.SupportsInt | typing.SupportsIndex | None,
 ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float32]]: ...
 def lasso_give_up_on(row: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+def refuse_ridge(row: typing.SupportsInt | typing.SupportsIndex) -> None: ...
 def refuse_sample(
     sample: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
     row: typing.SupportsInt | typing.SupportsIndex,
@@ -223,6 +242,11 @@ def require_finite(
 def require_pixels(
     name: str, index: typing.SupportsInt | typing.SupportsIndex, image: numpy.ndarray
 ) -> None: ...
+def ridge_inverse(
+    dictionary: Dictionary,
+    diagonal: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple[numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.float32]]: ...
 def rotation_graph(
     images: numpy.ndarray,
     reference: numpy.ndarray | None,
@@ -260,6 +284,9 @@ def select_exemplars_on_graph(
     n_threads: typing.SupportsInt | typing.SupportsIndex | None,
 ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64]]: ...
 def set_isa(name: str) -> None: ...
+def shared_ridge(
+    options: CodingOptions, n_atoms: typing.SupportsInt | typing.SupportsIndex
+) -> numpy.typing.NDArray[numpy.float32]: ...
 def supported_isas() -> list[str]: ...
 
 CENTRE_SAMPLE: int = 31

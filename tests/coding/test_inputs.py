@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 import pollenfast as pf
 from tests.coding.reference import unit_rows
 
-pytestmark = pytest.mark.usefixtures("isa")
+pytestmark = pytest.mark.usefixtures("backend")
 
 
 @pytest.fixture(params=["weighted_lasso", "saco1", "saco2"])

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import pollenfast as pf
 from tests.coding.reference import unit_rows
 
-pytestmark = pytest.mark.usefixtures("isa")
+pytestmark = pytest.mark.usefixtures("backend")
 
 CODERS = {"lasso": pf.weighted_lasso, "saco1": pf.saco1, "saco2": pf.saco2}
 POOLS = {"mean": lambda codes: codes.mean(axis=0), "max": lambda codes: np.abs(codes).max(axis=0)}

@@ -6,7 +6,7 @@ import pollenfast as pf
 from tests.coding import reference
 from tests.coding.reference import unit_rows
 
-pytestmark = pytest.mark.usefixtures("isa")
+pytestmark = pytest.mark.usefixtures("backend")
 
 ATOMS = {
     "independent": lambda rng: unit_rows(rng, 37, 50, shared=1),

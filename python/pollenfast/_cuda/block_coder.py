@@ -32,7 +32,7 @@ class Coding:
 
 @dataclass(frozen=True)
 class Block:
-    """Rows of X from `first_row` on, as C-ordered float32 on the device: at least one, unchecked."""
+    """Rows of X from `first_row` on, as C-ordered float32 on the device. They are unchecked."""
 
     samples: Array
     first_row: int

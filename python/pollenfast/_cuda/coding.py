@@ -8,13 +8,18 @@ from .._core import Coder
 from .block_coder import Block, BlockCoder, Coding, Fit
 from .gpu import Array, Gpu
 from .lasso import LassoCoder
+from .saco import saco1_coder, saco2_coder
 from .weights import WeightReader
 
 # Large enough that the pause between blocks is under a hundredth of their time.
 _BLOCK_BYTES = 1 << 29
 _NO_FAULT = np.iinfo(np.int32).max
 
-_CODERS: dict[Coder, Callable[[Gpu, Coding], BlockCoder]] = {Coder.lasso: LassoCoder}
+_CODERS: dict[Coder, Callable[[Gpu, Coding], BlockCoder]] = {
+    Coder.lasso: LassoCoder,
+    Coder.saco1: saco1_coder,
+    Coder.saco2: saco2_coder,
+}
 
 Consumer = Callable[[slice, Fit, Array], None]
 """Takes a block's rows, its fit, and the `first_fault` to give to `Fit.arguments`."""
