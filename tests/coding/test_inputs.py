@@ -11,8 +11,6 @@ from numpy.testing import assert_array_equal
 import pollenfast as pf
 from tests.coding.reference import unit_rows
 
-pytestmark = pytest.mark.usefixtures("backend")
-
 
 @pytest.fixture(params=["weighted_lasso", "saco1", "saco2"])
 def coder(request):
@@ -44,7 +42,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_of_input_gives_the_same_bits(coder, form, tmp_path):
+def test_every_form_of_input_gives_the_same_bits(backend, coder, form, tmp_path):
     rng = np.random.default_rng(0)
     X, atoms, w = (np.float32(rng.integers(0, 9, s)) for s in [(101, 19), (11, 19), (101, 11)])
     before = X.copy()
@@ -54,7 +52,7 @@ def test_every_form_of_input_gives_the_same_bits(coder, form, tmp_path):
     assert_array_equal(X, before)
 
 
-def test_a_large_input_is_not_copied(coder):
+def test_a_large_input_is_not_copied(isa, coder):
     X = np.asfortranarray(np.zeros((20_000, 64)))
     coder(X[:1], np.eye(4, 64), 1)
     tracemalloc.start()
@@ -64,7 +62,7 @@ def test_a_large_input_is_not_copied(coder):
     assert peak < X.nbytes / 20
 
 
-def test_a_row_has_the_same_bits_alone_in_a_batch_and_on_any_threads(coder):
+def test_a_row_has_the_same_bits_alone_in_a_batch_and_on_any_threads(isa, coder):
     rng = np.random.default_rng(1)
     X, atoms = unit_rows(rng, 300, 45, shared=1), unit_rows(rng, 83, 45, shared=1)
     w = rng.random((300, 83)) * rng.choice([0.2, 1, 8], (300, 1))
@@ -75,14 +73,14 @@ def test_a_row_has_the_same_bits_alone_in_a_batch_and_on_any_threads(coder):
         assert_array_equal(coder(X[[i]], atoms, 0.01, w[[i]]), batch[[i]])
 
 
-def test_no_rows_and_zero_rows_give_empty_codes(coder):
+def test_no_rows_and_zero_rows_give_empty_codes(backend, coder):
     assert coder(np.empty((0, 3)), np.eye(3), 0.1).toarray().shape == (0, 3)
     codes = coder(np.zeros((2, 3)), np.eye(3), 0.1, np.full((2, 3), 0.7))
     assert (codes.nnz, len(codes)) == (0, 2)
     assert codes.violation is None or (codes.violation == 0).all()
 
 
-def test_small_results_are_canonical_csr_with_32_bit_indices(coder):
+def test_small_results_are_canonical_csr_with_32_bit_indices(backend, coder):
     rng = np.random.default_rng(2)
     csr = coder(unit_rows(rng, 200, 9), unit_rows(rng, 40, 9), 0.02).tocsr()
     csr.check_format(full_check=True)
@@ -131,12 +129,12 @@ def with_value(shape, place, value):
         ({"n_threads": 0}, "n_threads must be at least 1"),
     ],
 )
-def test_bad_input_is_named_with_its_place(coder, change, message):
+def test_bad_input_is_named_with_its_place(backend, coder, change, message):
     with pytest.raises(ValueError, match=message):
         coder(**{"X": np.ones((200, 3)), "atoms": np.eye(4, 3), "alpha": 0.1} | change)
 
 
-def test_a_dictionary_is_a_copy_that_survives_pickling(coder):
+def test_a_dictionary_is_a_copy_that_survives_pickling(backend, coder):
     rng = np.random.default_rng(3)
     X, atoms = unit_rows(rng, 5, 9), unit_rows(rng, 7, 9)
     dictionary = pf.Dictionary(atoms)

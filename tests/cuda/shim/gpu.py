@@ -119,6 +119,9 @@ class ShimGpu(Gpu):
     def address(self, array):
         return array.ctypes.data
 
+    def upload(self, array, dtype=np.float32):
+        return np.require(super().upload(array, dtype), requirements="A")  # As device memory is.
+
     def download(self, array):
         return np.asarray(array)
 
