@@ -85,7 +85,7 @@ class LassoSolver {
   __device__ __forceinline__ bool choose_candidates() {
     // In place of its bound, an active atom has its slot, as the bits of a NaN.
     active_.for_slots([&](int i) { bounds_[active_.atom[i]] = __int_as_float(~i); });
-    __syncwarp();
+    __syncwarp();  // Other lanes sweep these atoms.
     T worst = -infinity();
     own_ = {};
     row_.sweep(active_, [&](int k, const Quad<T>& gradients) {
@@ -102,7 +102,7 @@ class LassoSolver {
     own_.slack = row_.slack(own_.atom);
     // A penalty above zero is what keeps a coefficient's sign.
     own_.penalty = fmaxf(own_.bound - own_.slack, p_.positive ? own_.slack * 1e-6f : 0.0f);
-    __syncwarp();  // The sweep is complete.
+    __syncwarp();
     return __any_sync(kFullWarp, worst > 0);
   }
 
@@ -163,7 +163,7 @@ class LassoSolver {
         active_.slack[slot] = own_.slack;
         own_.bound = infinity();
       }
-      __syncwarp();  // The new slot is complete.
+      __syncwarp();
       return 0;
     }
   }

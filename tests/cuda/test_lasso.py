@@ -64,7 +64,7 @@ def test_an_unsolvable_row_is_named_in_any_block(gpu):
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [
-        ("__syncwarp();  // The sweep is complete.", ""),
+        ("__syncwarp();  // Other lanes sweep these atoms.", ""),
         ("atom[slot] = atom[last];", "atom[slot] = atom[0];"),
     ],
     ids=["barrier", "index"],
