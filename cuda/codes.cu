@@ -7,7 +7,10 @@ __device__ __forceinline__ i64 warp_row() {
 
 __device__ __forceinline__ float code_of(const Fit& fit, const Weights& weights, int row,
                                          int atom) {
-  return atom < fit.n_atoms ? shrink(fit, weights, row, atom, fit_value(fit, row, atom)) : 0;
+  const int rows[] = {row};
+  float code[] = {0};
+  if (atom < fit.n_atoms) codes_of(fit, weights, rows, atom, code);
+  return code[0];
 }
 
 extern "C" __global__ void count_codes(Fit fit, Weights weights, i64* counts) {

@@ -12,14 +12,25 @@ struct Fit {
   float threshold;
 };
 
-__device__ __forceinline__ float fit_value(const Fit& fit, int row, int atom) {
-  return __ldg(fit.values + i64{row} * fit.n_atoms + atom);
-}
-
-__device__ __forceinline__ float shrink(const Fit& fit, const Weights& weights, int row, int atom,
-                                        float value) {
-  if (!(fabsf(value) < infinity())) atomicMin(fit.first_fault, row);
-  if (fit.threshold == 0) return value;
-  const float threshold = fit.threshold * weight_of(weights, row, atom);
-  return value - fmaxf(fminf(value, threshold), -threshold);
+/// One atom's codes for several rows, whose loads are then in flight together.
+template <int N>
+__device__ __forceinline__ void codes_of(const Fit& fit, const Weights& weights,
+                                         const int (&rows)[N], int atom, float (&codes)[N]) {
+  float scales[N] = {}, zero = 0;
+#pragma unroll
+  for (int i = 0; i < N; ++i) codes[i] = __ldg(fit.values + atom + i64{rows[i]} * fit.n_atoms);
+  if (fit.threshold != 0) weights_of(weights, rows, atom, scales);
+#pragma unroll
+  for (int i = 0; i < N; ++i) zero = fmaf(codes[i], 0, zero);  // NaN unless all are finite.
+  if (zero != 0) {
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      if (codes[i] * 0 != 0) atomicMin(fit.first_fault, rows[i]);
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < N; ++i) {
+    const float threshold = fit.threshold * scales[i];
+    codes[i] -= fmaxf(fminf(codes[i], threshold), -threshold);
+  }
 }

@@ -1,4 +1,4 @@
-// Thresholds a block's fits and pools them by group, in a fixed order and with no float atomics.
+// Thresholds a block's fits and pools them by group, in a fixed order.
 //
 // The rows, sorted by group, are cut into chunks, and a thread walks one chunk for one atom. A run
 // of one group belongs to the chunk where it starts. Later chunks leave their share as a carry,
@@ -30,6 +30,15 @@ __device__ __forceinline__ double combine(bool is_max, double total, double valu
   return is_max ? fmax(total, fabs(value)) : total + value;
 }
 
+/// No two threads of a launch share a place: an atomic merely saves waiting for the old value.
+__device__ __forceinline__ void deposit(bool is_max, double* place, double total) {
+  if (is_max) {  // Numbers that are not negative have the order of their bits.
+    atomicMax(reinterpret_cast<i64*>(place), __double_as_longlong(total));
+  } else {
+    atomicAdd(place, total);
+  }
+}
+
 template <bool kIsMax>
 __device__ __forceinline__ void pool_chunk(const Fit& fit, const Weights& weights,
                                            const Pool& pool) {
@@ -45,12 +54,8 @@ __device__ __forceinline__ void pool_chunk(const Fit& fit, const Weights& weight
     int rows[kAhead];
     float codes[kAhead];
 #pragma unroll
-    for (int i = 0; i < kAhead; ++i) {
-      rows[i] = __shfl_sync(kFullWarp, own_row, step + i);
-      codes[i] = fit_value(fit, rows[i], atom);
-    }
-#pragma unroll
-    for (int i = 0; i < kAhead; ++i) codes[i] = shrink(fit, weights, rows[i], atom, codes[i]);
+    for (int i = 0; i < kAhead; ++i) rows[i] = __shfl_sync(kFullWarp, own_row, step + i);
+    codes_of(fit, weights, rows, atom, codes);
 #pragma unroll
     for (int i = 0; i < kAhead; ++i) {
       total = combine(kIsMax, total, codes[i]);
@@ -59,8 +64,7 @@ __device__ __forceinline__ void pool_chunk(const Fit& fit, const Weights& weight
       if (column < fit.n_atoms && is_carry) {
         pool.carries[i64{blockIdx.x} * fit.n_atoms + atom] = total;
       } else if (column < fit.n_atoms) {
-        double& kept = pool.totals[group * fit.n_atoms + atom];
-        kept = combine(kIsMax, kept, total);
+        deposit(kIsMax, pool.totals + group * fit.n_atoms + atom, total);
       }
       if (column == 0) atomicAdd(pool.sizes + group, static_cast<u64>(step + i + 1 - run_start));
       total = 0, run_start = step + i + 1, is_carry = false;
@@ -84,11 +88,17 @@ extern "C" __global__ void add_carries(Pool pool, int n_atoms) {
   const i64 group = group_at(pool, first);
   if (group_at(pool, first - 1) != group) return;
   if (first > kChunk && group_at(pool, first - kChunk - 1) == group) return;
-  double& kept = pool.totals[group * n_atoms + atom];
-  double total = kept;
-  for (int chunk = blockIdx.x; chunk < gridDim.x && group_at(pool, chunk * kChunk) == group;
-       ++chunk) {
-    total = combine(pool.is_max, total, pool.carries[i64{chunk} * n_atoms + atom]);
+  const int n_chunks = gridDim.x;
+  int last = blockIdx.x;
+  for (int leap = 1; leap > 0;) {  // Gallops to the group's last chunk.
+    const bool inside = last + leap < n_chunks && group_at(pool, (last + leap) * kChunk) == group;
+    last += inside ? leap : 0;
+    leap = inside ? 2 * leap : leap / 2;
   }
-  kept = total;
+  double total = 0;
+#pragma unroll kAhead
+  for (i64 chunk = blockIdx.x; chunk <= last; ++chunk) {
+    total = combine(pool.is_max, total, pool.carries[chunk * n_atoms + atom]);
+  }
+  deposit(pool.is_max, pool.totals + group * n_atoms + atom, total);
 }

@@ -13,21 +13,41 @@ struct Weights {
   float floor;
 };
 
-/// `row` counts from the block's first. Both it and `atom` must be in range.
-__device__ __forceinline__ float weight_of(const Weights& weights, i64 row, int atom) {
-  if (weights.values) return __ldg(weights.values + row * weights.stride + atom);
-  const float* position = weights.patch_positions + row * weights.n_axes;
-  const float* coordinate = weights.atom_coordinates + atom;
+/// One atom's weights for several rows, which count from the block's first. All must be in range.
+template <class Row, int N>
+__device__ __forceinline__ void weights_of(const Weights& weights, const Row (&rows)[N], int atom,
+                                           float (&out)[N]) {
+  if (weights.values) {
+#pragma unroll
+    for (int i = 0; i < N; ++i)
+      out[i] = __ldg(weights.values + i64{rows[i]} * weights.stride + atom);
+    return;
+  }
+  const auto add_axis = [&](int axis, int n_axes) {
+    const float coordinate = __ldg(weights.atom_coordinates + i64{axis} * weights.stride + atom);
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      const float offset =
+          coordinate - __ldg(weights.patch_positions + i64{rows[i]} * n_axes + axis);
+      out[i] = fmaf(offset, offset, out[i]);
+    }
+  };
+#pragma unroll
+  for (int i = 0; i < N; ++i) out[i] = 0;
   if (weights.n_axes == 2) {  // Images: worth a path with no loop.
-    const float x = __ldg(coordinate) - __ldg(position);
-    const float y = __ldg(coordinate + weights.stride) - __ldg(position + 1);
-    return sqrtf(fmaf(y, y, x * x)) + weights.floor;
-  }
-  float squares = 0;
+    add_axis(0, 2);
+    add_axis(1, 2);
+  } else {
 #pragma unroll 1
-  for (int axis = 0; axis < weights.n_axes; ++axis, coordinate += weights.stride) {
-    const float offset = __ldg(coordinate) - __ldg(position + axis);
-    squares = fmaf(offset, offset, squares);
+    for (int axis = 0; axis < weights.n_axes; ++axis) add_axis(axis, weights.n_axes);
   }
-  return sqrtf(squares) + weights.floor;
+#pragma unroll
+  for (int i = 0; i < N; ++i) out[i] = sqrtf(out[i]) + weights.floor;
+}
+
+__device__ __forceinline__ float weight_of(const Weights& weights, i64 row, int atom) {
+  const i64 rows[] = {row};
+  float weight[1];
+  weights_of(weights, rows, atom, weight);
+  return weight[0];
 }

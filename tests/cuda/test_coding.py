@@ -136,7 +136,7 @@ def check_codes(_):
     ("right", "wrong", "check"),
     [
         ("__syncwarp();  // The pivot", "//", check_only_singular_rows_reach_the_host),
-        ("coordinate + weights.stride)", "coordinate)", check_codes),
+        ("add_axis(1, 2)", "add_axis(0, 2)", check_codes),
         ("pool, first - kChunk - 1)", "pool, first - kChunk)", check_long_groups),
     ],
 )

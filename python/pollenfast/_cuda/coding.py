@@ -35,7 +35,8 @@ def code_blocks(gpu: Gpu, coding: Coding, consume: Consumer, consumer_bytes: int
     first_fault = gpu.xp.full(1, _NO_FAULT, np.int32)
     for rows in gpu.blocks(len(X), row_bytes, _BLOCK_BYTES):
         block = Block(gpu.upload(X[rows]), rows.start, weights.block(rows))
-        consume(rows, coder.code(block), first_fault)
+        with np.errstate(over="ignore", invalid="ignore"):  # Such a row is named below.
+            consume(rows, coder.code(block), first_fault)
         if (fault := int(gpu.download(first_fault)[0])) != _NO_FAULT:
             block.refuse(gpu, fault)
         del block  # Or two would be held at once.

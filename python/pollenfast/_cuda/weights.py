@@ -29,7 +29,8 @@ class WeightArrays:
 
     def shapes(self) -> "WeightArrays":
         """The same without the samples' values, for `_core`'s checks."""
-        return replace(self, **{name: stand_in(a) for name, a in self.per_sample().items()})
+        blank: dict[str, Any] = {name: stand_in(a) for name, a in self.per_sample().items()}
+        return replace(self, **blank)
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class WeightReader:
         self.row_bytes = sum(6 * array.shape[1] for array in arrays.per_sample().values())
         spatial = arrays.atom_positions is not None
         shared = arrays.atom_positions.T if spatial else arrays.atom_weights
-        self._shared = None if shared is None else gpu.upload(shared)
+        self._shared: Array = None if shared is None else gpu.upload(shared)
 
     def block(self, rows: slice) -> BlockWeights:
         gpu, arrays, fields = self._gpu, self._arrays, ONES.struct.copy()
