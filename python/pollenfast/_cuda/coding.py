@@ -11,7 +11,7 @@ from .lasso import LassoCoder
 from .saco import saco1_coder, saco2_coder
 from .weights import WeightReader
 
-# Large enough that the pause between blocks is under a hundredth of their time.
+# Milliseconds of work, beside which the wait for the host between blocks is short.
 _BLOCK_BYTES = 1 << 29
 _NO_FAULT = np.iinfo(np.int32).max
 
