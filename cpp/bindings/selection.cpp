@@ -3,10 +3,13 @@
 #include <string>
 
 #include "arrays.hpp"
+#include "exemplar_plan.hpp"
+#include "selection_checks.hpp"
 
 namespace pollenfast::bindings {
 namespace {
 
+using selection::ExemplarPlan;
 using Picks = std::pair<py::array_t<std::int64_t>, py::array_t<double>>;
 using Size = std::pair<std::size_t, std::size_t>;
 
@@ -70,13 +73,94 @@ Picks exemplars_on_graph(Size shape, const Array<std::int64_t>& indptr,
   });
 }
 
+void check_similarity(const py::array& similarity, std::int64_t k) {
+  selection::check_picks("similarity", input_matrix(similarity, "similarity").shape(),
+                         count(k, "k"));
+}
+
+void check_sparse_similarity(Size shape, const Array<std::int64_t>& indptr,
+                             const Array<std::int64_t>& indices, const Array<float>& data) {
+  const SparseView<float, std::int64_t> matrix{
+      {shape.first, shape.second}, span(indptr), span(indices), span(data)};
+  selection::check_offsets("similarity", matrix);
+  for (std::size_t i = 0; i < matrix.shape.rows; ++i) {
+    for (auto e = matrix.offsets[i]; e < matrix.offsets[i + 1]; ++e) {
+      selection::check_entry("similarity", matrix.shape, i, matrix.columns[e], matrix.values[e]);
+    }
+  }
+}
+
+void check_patches(const py::array& features, const py::array& positions,
+                   const Array<std::int64_t>& labels, std::int64_t k,
+                   const ExemplarWeights& weights, std::optional<double> grain_width,
+                   std::int64_t n_neighbours) {
+  const Shape shape = input_matrix(features, "features").shape();
+  selection::check_patches(shape, {input_matrix(positions, "positions"), span(labels)},
+                           count(k, "k"), {weights, grain_width},
+                           count(n_neighbours, "n_neighbours"));
+}
+
+ExemplarPlan plan_exemplars(Size shape, const Array<std::int64_t>& indptr,
+                            const Array<std::int64_t>& indices, const Array<float>& data,
+                            const py::array& positions, const Array<std::int64_t>& labels,
+                            std::int64_t k, const ExemplarWeights& weights,
+                            std::optional<double> grain_width, Threads n_threads) {
+  const DistanceGraph graph{{shape.first, shape.second}, span(indptr), span(indices), span(data)};
+  const PatchContext patches{input_matrix(positions, "positions"), span(labels)};
+  const Execution how = execution(n_threads);
+  return without_gil([&] {
+    return selection::plan_exemplars(graph, patches, count(k, "k"), {weights, grain_width}, how);
+  });
+}
+
+/// A getter that views one of a plan's vectors, and keeps the plan alive.
+template <class T>
+auto viewer(std::vector<T> ExemplarPlan::* member) {
+  return [member](const ExemplarPlan& plan) {
+    return py::array_t<T>(std::ssize(plan.*member), (plan.*member).data(), py::cast(&plan));
+  };
+}
+
+/// The checks and the set-up that the GPU shares with the CPU.
+void bind_shared(py::module_& module) {
+  using namespace py::literals;
+  py::class_<ExemplarPlan>(module, "ExemplarPlan")
+      .def_property_readonly("offsets", viewer(&ExemplarPlan::offsets))
+      .def_property_readonly("neighbours", viewer(&ExemplarPlan::neighbours))
+      .def_property_readonly("similarities", viewer(&ExemplarPlan::similarities))
+      .def_property_readonly("classes", viewer(&ExemplarPlan::classes))
+      .def_property_readonly("entropy", viewer(&ExemplarPlan::entropy))
+      .def_property_readonly("entropy_ceiling", viewer(&ExemplarPlan::entropy_ceiling))
+      .def_property_readonly("nodes", viewer(&ExemplarPlan::nodes))
+      .def_property_readonly("spatial_kernel", viewer(&ExemplarPlan::spatial_kernel))
+      .def_readonly("n_classes", &ExemplarPlan::n_classes)
+      .def_readonly("weights", &ExemplarPlan::weights)
+      .def_readonly("entropy_unit", &ExemplarPlan::entropy_unit)
+      .def_readonly("spatial_unit", &ExemplarPlan::spatial_unit)
+      .def_readonly("grid_side", &ExemplarPlan::grid_side);
+  module.def("check_similarity", &check_similarity, "similarity"_a, "k"_a);
+  module.def("check_sparse_similarity", &check_sparse_similarity, "shape"_a, "indptr"_a,
+             "indices"_a, "data"_a);
+  module.def("check_coverage", &selection::check_coverage, "best_gain"_a, "k"_a);
+  module.def("check_patches", &check_patches, "features"_a, "positions"_a, "labels"_a, "k"_a,
+             "weights"_a, "grain_width"_a, "n_neighbours"_a);
+  module.def("plan_exemplars", &plan_exemplars, "shape"_a, "indptr"_a, "indices"_a, "data"_a,
+             "positions"_a, "labels"_a, "k"_a, "weights"_a, "grain_width"_a, "n_threads"_a);
+}
+
 }  // namespace
 
 void bind_selection(py::module_& module) {
   using namespace py::literals;
   py::class_<ExemplarWeights>(module, "ExemplarWeights")
       .def(py::init<double, double, double, double, double, bool>(), "representative"_a,
-           "spatial"_a, "discriminative"_a, "balanced"_a, "compact"_a, "normalise"_a);
+           "spatial"_a, "discriminative"_a, "balanced"_a, "compact"_a, "normalise"_a)
+      .def_readonly("representative", &ExemplarWeights::representative)
+      .def_readonly("spatial", &ExemplarWeights::spatial)
+      .def_readonly("discriminative", &ExemplarWeights::discriminative)
+      .def_readonly("balanced", &ExemplarWeights::balanced)
+      .def_readonly("compact", &ExemplarWeights::compact);
+  bind_shared(module);
   module.def("facility_location", &dense, "similarity"_a, "k"_a, "n_threads"_a);
   module.def("facility_location_sparse", &sparse, "shape"_a, "indptr"_a, "indices"_a, "data"_a,
              "k"_a, "n_threads"_a);

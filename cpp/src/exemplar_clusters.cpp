@@ -5,10 +5,6 @@
 #include <utility>
 
 namespace pollenfast::selection {
-namespace {
-// The entropy of 2^31 clusters is under 32, so its changes fit 63 bits in this unit.
-constexpr double kEntropyUnit = 0x1p-57;
-}  // namespace
 
 Clusters::Clusters(const SimilarityGraph& graph, std::span<const Index> classes,
                    std::size_t n_classes)

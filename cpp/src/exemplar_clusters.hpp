@@ -24,11 +24,17 @@ struct ClusterGain {
 
 class Clusters {
  public:
+  // The entropy of 2^31 clusters is under 32, so its changes fit 63 bits in this unit.
+  static constexpr double kEntropyUnit = 0x1p-57;
+
   /// `classes` holds each patch's class, a number below `n_classes`.
   Clusters(const SimilarityGraph& graph, std::span<const Index> classes, std::size_t n_classes);
 
   ClusterGain gain(Index candidate);
   void pick(Index candidate);
+
+  const std::vector<std::int64_t>& entropy() const { return entropy_; }
+  const std::vector<std::int64_t>& entropy_ceiling() const { return entropy_ceiling_; }
 
  private:
   /// The members of one class in one cluster.

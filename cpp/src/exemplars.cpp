@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "exemplar_clusters.hpp"
+#include "exemplar_plan.hpp"
 #include "gain_heap.hpp"
 #include "parallel.hpp"
 #include "pollenfast/graphs.hpp"
@@ -56,9 +57,10 @@ double capped_top_sum(std::vector<double> values, std::size_t k) {
                   static_cast<double>(values.size()));
 }
 
-/// Divides each weight by about the most that k picks can add to its term.
+/// If asked to, divides each weight by about the most that k picks can add to its term.
 ExemplarWeights normalised(ExemplarWeights weights, const SimilarityGraph& graph, double n_classes,
                            std::size_t k) {
+  if (!weights.normalise) return weights;
   std::vector<double> sums(graph.size()), degrees(graph.size());
   for (Index i = 0; i < graph.size(); ++i) {
     for (const Edge& edge : graph.edges(i)) sums[i] += edge.similarity;
@@ -72,6 +74,18 @@ ExemplarWeights normalised(ExemplarWeights weights, const SimilarityGraph& graph
   weights.balanced /= n_classes * std::log1p(picks / n_classes);
   weights.compact /= members / n * std::log1p(picks * n / members);
   return weights;
+}
+
+SimilarityGraph checked_graph(const DistanceGraph& graph, const PatchContext& patches,
+                              std::size_t k, const ExemplarOptions& options,
+                              const Execution& execution) {
+  if (graph.shape.rows != graph.shape.cols) {
+    refuse("graph must be square, but has shape ", graph.shape);
+  }
+  check_picks("graph", graph.shape, k);
+  check_exemplars(graph.shape.rows, patches.positions.shape(), patches.labels.size(), options);
+  check_offsets("graph", graph);
+  return {graph, execution};
 }
 
 /// The candidates of one class. They share the balance term's gain, so it is kept out of their
@@ -89,9 +103,7 @@ class ExemplarGreedy {
       : classes_(patches.labels),
         clusters_(graph, classes_.of, classes_.count),
         space_(read_positions(patches.positions), options.grain_width),
-        weights_(options.weights.normalise
-                     ? normalised(options.weights, graph, static_cast<double>(classes_.count), k)
-                     : options.weights) {
+        weights_(normalised(options.weights, graph, static_cast<double>(classes_.count), k)) {
     std::vector<std::vector<Candidate>> members(classes_.count);
     for (Index i = 0; i < graph.size(); ++i) {
       members[classes_.of[i]].push_back({weigh(clusters_.gain(i).ceiling, i), i});
@@ -142,19 +154,58 @@ class ExemplarGreedy {
 };
 
 }  // namespace
+
+void check_patches(Shape features, const PatchContext& patches, std::size_t k,
+                   const ExemplarOptions& options, std::size_t n_neighbours) {
+  check_picks("features", features, k);
+  check_exemplars(features.rows, patches.positions.shape(), patches.labels.size(), options);
+  if (n_neighbours == 0) refuse("n_neighbours must be at least 1, but is 0");
+  read_positions(patches.positions);
+}
+
+ExemplarPlan plan_exemplars(const DistanceGraph& distances, const PatchContext& patches,
+                            std::size_t k, const ExemplarOptions& options,
+                            const Execution& execution) {
+  const SimilarityGraph graph = checked_graph(distances, patches, k, options, execution);
+  ExemplarPlan plan;
+  if (k == 0) return plan;
+  plan.offsets.push_back(0);
+  for (Index i = 0; i < graph.size(); ++i) {
+    plan.offsets.push_back(plan.offsets.back() + std::ssize(graph.edges(i)));
+  }
+  plan.neighbours.reserve(plan.offsets.back());
+  plan.similarities.reserve(plan.offsets.back());
+  for (Index i = 0; i < graph.size(); ++i) {
+    for (const auto [to, similarity] : graph.edges(i)) {
+      plan.neighbours.push_back(to);
+      plan.similarities.push_back(similarity);
+    }
+  }
+
+  const Classes classes(patches.labels);
+  plan.classes = classes.of;
+  plan.n_classes = classes.count;
+  plan.weights = normalised(options.weights, graph, static_cast<double>(classes.count), k);
+
+  const Clusters clusters(graph, classes.of, classes.count);
+  plan.entropy = clusters.entropy();
+  plan.entropy_ceiling = clusters.entropy_ceiling();
+  plan.entropy_unit = Clusters::kEntropyUnit;
+
+  const SpatialCover space(read_positions(patches.positions), options.grain_width);
+  plan.nodes = space.nodes();
+  plan.spatial_kernel = space.kernel();
+  plan.spatial_unit = 1.0 / SpatialCover::kOne;
+  plan.grid_side = SpatialCover::kSide;
+  return plan;
+}
+
 }  // namespace selection
 
 Selection select_exemplars_on_graph(const DistanceGraph& graph, const PatchContext& patches,
                                     std::size_t k, const ExemplarOptions& options,
                                     const Execution& execution) {
-  if (graph.shape.rows != graph.shape.cols) {
-    refuse("graph must be square, but has shape ", graph.shape);
-  }
-  selection::check_picks("graph", graph.shape, k);
-  selection::check_exemplars(graph.shape.rows, patches.positions.shape(), patches.labels.size(),
-                             options);
-  selection::check_offsets("graph", graph);
-  const selection::SimilarityGraph similarity(graph, execution);
+  const auto similarity = selection::checked_graph(graph, patches, k, options, execution);
   Selection picks;
   if (k == 0) return picks;
   selection::ExemplarGreedy greedy(similarity, patches, k, options);
@@ -172,10 +223,7 @@ Selection select_exemplars(const InputMatrix& features, const PatchContext& patc
                            const Execution& execution) {
   // The graph takes nearly all the time, so everything is checked before it is built.
   const std::size_t n = features.rows();
-  selection::check_picks("features", features.shape(), k);
-  selection::check_exemplars(n, patches.positions.shape(), patches.labels.size(), options);
-  if (n_neighbours == 0) refuse("n_neighbours must be at least 1, but is 0");
-  selection::read_positions(patches.positions);
+  selection::check_patches(features.shape(), patches, k, options, n_neighbours);
   selection::check_features(features, execution);
   if (k == 0) return {};
 

@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
-#include "checks.hpp"
 #include "gain_heap.hpp"
 #include "parallel.hpp"
 #include "pollenfast/selection.hpp"
+#include "selection_checks.hpp"
 
 namespace pollenfast::selection {
 
@@ -80,11 +80,7 @@ Selection lazy_greedy(Rows& rows, std::span<float> cover, std::size_t k,
         if (candidate.index != kNone) heap.push(candidate);
       }
     }
-    if (picks.indices.empty() && leader.bound == 0) {
-      refuse(
-          "similarity has no entry above 0, so no row covers anything; "
-          "for negated distances, add the largest distance");
-    }
+    if (picks.indices.empty()) check_coverage(leader.bound, k);
     const auto list = rows.survivors(leader.index, scratch);
     for (std::size_t e = 0; e < list.size; ++e) {
       cover[list.columns[e]] = std::max(cover[list.columns[e]], list.values[e]);

@@ -13,6 +13,14 @@ void check_picks(std::string_view name, Shape shape, std::size_t k) {
     refuse("k must be at most the ", shape.rows, " rows of ", name, ", but is ", k);
 }
 
+void check_coverage(double best_gain, std::size_t k) {
+  if (k > 0 && best_gain == 0) {
+    refuse(
+        "similarity has no entry above 0, so no row covers anything; "
+        "for negated distances, add the largest distance");
+  }
+}
+
 void check_exemplars(std::size_t n, Shape positions, std::size_t n_labels,
                      const ExemplarOptions& options) {
   if (const Shape expected{n, 2}; positions != expected) {

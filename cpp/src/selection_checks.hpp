@@ -12,6 +12,9 @@ namespace pollenfast::selection {
 /// `shape` is that of the argument `name`, whose rows are the candidates.
 void check_picks(std::string_view name, Shape shape, std::size_t k);
 
+/// `best_gain` is the most that any one row covers.
+void check_coverage(double best_gain, std::size_t k);
+
 void check_exemplars(std::size_t n, Shape positions, std::size_t n_labels,
                      const ExemplarOptions& options);
 

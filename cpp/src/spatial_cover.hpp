@@ -19,6 +19,11 @@ using Position = std::array<float, 2>;
 /// Similarities are in fixed point, so that updated gains never drift from freshly summed ones.
 class SpatialCover {
  public:
+  // Three nodes to a bandwidth, and few enough for every gain to be kept up to date.
+  static constexpr int kSide = 32;
+  // 2^32 patches at this similarity still sum within 63 bits.
+  static constexpr std::int64_t kOne = std::int64_t{1} << 30;
+
   SpatialCover(std::span<const Position> positions, std::optional<double> grain_width)
       : node_(positions.size()) {
     std::array<double, 2> step{};
@@ -57,14 +62,20 @@ class SpatialCover {
     }
   }
 
+  /// Each patch's row * kSide + column.
+  const std::vector<std::uint16_t>& nodes() const { return node_; }
+
+  /// The similarities of a corner to every node.
+  std::vector<std::int64_t> kernel() const {
+    std::vector<std::int64_t> table;
+    for (const auto& row : kernel_) table.insert(table.end(), row.end() - kSide, row.end());
+    return table;
+  }
+
  private:
-  // Three nodes to a bandwidth, and few enough for every gain to be kept up to date.
-  static constexpr int kSide = 32;
   static constexpr int kNodes = kSide * kSide;
   // As a share of the grain's width.
   static constexpr double kBandwidth = 0.1;
-  // 2^32 patches at this similarity still sum within 63 bits.
-  static constexpr std::int64_t kOne = std::int64_t{1} << 30;
 
   /// The similarities of `node` to the kSide nodes of one row of the grid.
   const std::int64_t* similarities(int node, int row) const {

@@ -29,6 +29,7 @@ __all__: list[str] = [
     "CodingOptions",
     "ConvergenceError",
     "Dictionary",
+    "ExemplarPlan",
     "ExemplarWeights",
     "PolarPlan",
     "Pooling",
@@ -37,9 +38,13 @@ __all__: list[str] = [
     "atom_lengths",
     "available_threads",
     "check_coding",
+    "check_coverage",
     "check_groups",
     "check_knn_graph",
+    "check_patches",
     "check_rotation_graph",
+    "check_similarity",
+    "check_sparse_similarity",
     "direct_ridge_fits",
     "encode",
     "encode_pooled",
@@ -50,6 +55,7 @@ __all__: list[str] = [
     "k_medoids",
     "knn_graph",
     "lasso_give_up_on",
+    "plan_exemplars",
     "refuse_ridge",
     "refuse_sample",
     "require_finite",
@@ -142,6 +148,44 @@ class ExemplarWeights:
         compact: typing.SupportsFloat | typing.SupportsIndex,
         normalise: bool,
     ) -> None: ...
+    @property
+    def balanced(self) -> float: ...
+    @property
+    def compact(self) -> float: ...
+    @property
+    def discriminative(self) -> float: ...
+    @property
+    def representative(self) -> float: ...
+    @property
+    def spatial(self) -> float: ...
+
+class ExemplarPlan:
+    @property
+    def classes(self) -> numpy.typing.NDArray[numpy.uint32]: ...
+    @property
+    def entropy(self) -> numpy.typing.NDArray[numpy.int64]: ...
+    @property
+    def entropy_ceiling(self) -> numpy.typing.NDArray[numpy.int64]: ...
+    @property
+    def entropy_unit(self) -> float: ...
+    @property
+    def grid_side(self) -> int: ...
+    @property
+    def n_classes(self) -> int: ...
+    @property
+    def neighbours(self) -> numpy.typing.NDArray[numpy.uint32]: ...
+    @property
+    def nodes(self) -> numpy.typing.NDArray[numpy.uint16]: ...
+    @property
+    def offsets(self) -> numpy.typing.NDArray[numpy.int64]: ...
+    @property
+    def similarities(self) -> numpy.typing.NDArray[numpy.float32]: ...
+    @property
+    def spatial_kernel(self) -> numpy.typing.NDArray[numpy.int64]: ...
+    @property
+    def spatial_unit(self) -> float: ...
+    @property
+    def weights(self) -> ExemplarWeights: ...
 
 def active_isa() -> str: ...
 def atom_lengths(
@@ -155,17 +199,41 @@ def check_coding(
     options: CodingOptions,
     n_threads: typing.SupportsInt | typing.SupportsIndex | None,
 ) -> None: ...
+def check_coverage(
+    best_gain: typing.SupportsFloat | typing.SupportsIndex,
+    k: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
 def check_groups(
     groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
     n_rows: typing.SupportsInt | typing.SupportsIndex,
     n_groups: typing.SupportsInt | typing.SupportsIndex,
 ) -> None: ...
 def check_knn_graph(X: numpy.ndarray, k: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+def check_patches(
+    features: numpy.ndarray,
+    positions: numpy.ndarray,
+    labels: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    k: typing.SupportsInt | typing.SupportsIndex,
+    weights: ExemplarWeights,
+    grain_width: typing.SupportsFloat | typing.SupportsIndex | None,
+    n_neighbours: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
 def check_rotation_graph(
     images: numpy.ndarray,
     reference: numpy.ndarray,
     n_angles: typing.SupportsInt | typing.SupportsIndex,
     flip: bool,
+) -> None: ...
+def check_similarity(
+    similarity: numpy.ndarray, k: typing.SupportsInt | typing.SupportsIndex
+) -> None: ...
+def check_sparse_similarity(
+    shape: tuple[
+        typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex
+    ],
+    indptr: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    indices: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    data: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
 ) -> None: ...
 def direct_ridge_fits(
     X: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
@@ -228,6 +296,20 @@ def knn_graph(
     n_threads: typing.SupportsInt | typing.SupportsIndex | None,
 ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float32]]: ...
 def lasso_give_up_on(row: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+def plan_exemplars(
+    shape: tuple[
+        typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex
+    ],
+    indptr: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    indices: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    data: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    positions: numpy.ndarray,
+    labels: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    k: typing.SupportsInt | typing.SupportsIndex,
+    weights: ExemplarWeights,
+    grain_width: typing.SupportsFloat | typing.SupportsIndex | None,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> ExemplarPlan: ...
 def refuse_ridge(row: typing.SupportsInt | typing.SupportsIndex) -> None: ...
 def refuse_sample(
     sample: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],

@@ -45,7 +45,7 @@ def assert_same_bits(a, b):
 
 
 @pytest.mark.parametrize("weights", [DEFAULT_WEIGHTS, PAPER_WEIGHTS])
-def test_equals_plain_greedy(isa, weights):
+def test_equals_plain_greedy(backend, weights):
     features, positions, labels = patches(120)
     picks = select_exemplars(features, positions, labels, 25, weights=weights)
     assert_plain(picks, knn_graph(features, 11), positions, labels, weights)
@@ -53,7 +53,7 @@ def test_equals_plain_greedy(isa, weights):
 
 @pytest.mark.parametrize("term", TERMS)
 @pytest.mark.parametrize("n_neighbours", [3, 20])
-def test_each_term_alone_equals_plain_greedy_until_no_patch_is_left(term, n_neighbours):
+def test_each_term_alone_equals_plain_greedy_until_no_patch_is_left(backend, term, n_neighbours):
     features, positions, labels = patches(40, seed=1)
     graph, weights = knn_graph(features, n_neighbours), raw(**{term: 1.0})
     picks = select_exemplars_on_graph(graph, positions, labels, 40, weights=weights)
@@ -61,7 +61,7 @@ def test_each_term_alone_equals_plain_greedy_until_no_patch_is_left(term, n_neig
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_equals_plain_greedy_at_random_weights_with_repeated_patches(seed):
+def test_equals_plain_greedy_at_random_weights_with_repeated_patches(backend, seed):
     rng = np.random.default_rng(seed)
     n = rng.integers(8, 45)
     features, positions, labels = patches(n, seed, n_classes=rng.integers(1, 6))
@@ -74,7 +74,7 @@ def test_equals_plain_greedy_at_random_weights_with_repeated_patches(seed):
     assert_plain(picks, graph, positions, labels, weights)
 
 
-def test_the_purity_term_is_not_submodular():
+def test_the_purity_term_is_not_submodular(backend):
     graph = knn_graph([[0], [10], [19], [24], [37], [39]], 5)
     S, labels = reference.feature_similarity(graph), np.array([1, 0, 1, 1, 1, 1])
 
@@ -88,14 +88,14 @@ def test_the_purity_term_is_not_submodular():
     assert_plain(picks, graph, np.zeros((6, 2)), labels, weights)
 
 
-def test_the_first_term_alone_is_facility_location(isa):
+def test_the_first_term_alone_is_facility_location(backend):
     features, positions, labels = patches(600)
     picks = select_exemplars(features, positions, labels, 200, weights=raw(representative=1.0))
     expected = facility_location(reference.feature_similarity(knn_graph(features, 11)), 200)
     assert_array_equal(picks.indices, expected.indices)
 
 
-def test_the_balance_term_takes_the_classes_in_turn():
+def test_the_balance_term_takes_the_classes_in_turn(backend):
     picks = select_exemplars(*patches(6)[:2], list("aaaabb"), 5, weights=raw(balanced=1.0))
     assert picks.indices.tolist() == [0, 4, 1, 5, 2]
     assert_allclose(picks.gains, np.log([2, 2, 3 / 2, 3 / 2, 4 / 3]))
@@ -108,7 +108,7 @@ def test_bits_do_not_depend_on_threads(isa):
     )
 
 
-def test_reads_any_dtype_layout_and_kind_of_label(isa):
+def test_reads_any_dtype_layout_and_kind_of_label(backend):
     import torch
 
     features, positions, labels = patches(80)
@@ -131,7 +131,7 @@ def test_positions_may_be_in_pixels():
     )
 
 
-def test_a_graph_may_be_ragged_and_hold_its_diagonal():
+def test_a_graph_may_be_ragged_and_hold_its_diagonal(backend):
     _, positions, labels = patches(30)
     graph = sparse.random_array((30, 30), density=0.1, format="lil", rng=0)
     graph.setdiag(0)
@@ -140,7 +140,7 @@ def test_a_graph_may_be_ragged_and_hold_its_diagonal():
 
 
 @pytest.mark.parametrize(("n", "k"), [(0, 0), (1, 1), (2, 2), (5, 0), (30, 30)])
-def test_identical_patches_are_picked_lowest_first(isa, n, k):
+def test_identical_patches_are_picked_lowest_first(backend, n, k):
     weights = raw(balanced=1.0, spatial=1.0) if n > 12 else DEFAULT_WEIGHTS
     picks = select_exemplars(np.zeros((n, 3)), np.zeros((n, 2)), np.zeros(n), k, weights=weights)
     assert picks.indices.tolist() == list(range(k))
@@ -170,7 +170,7 @@ def spoilt(shape, place, value):
         *[({"weights": raw(**{term: -1.0})}, f"weights.{term} must be .* -1") for term in TERMS],
     ],
 )
-def test_refuses_bad_arguments(isa, change, message):
+def test_refuses_bad_arguments(backend, change, message):
     arguments = dict(zip(["features", "positions", "labels", "k"], [*patches(9), 3], strict=True))
     with pytest.raises(ValueError, match=message):
         select_exemplars(**arguments | change)
@@ -179,11 +179,11 @@ def test_refuses_bad_arguments(isa, change, message):
 @pytest.mark.parametrize(
     ("graph", "message"),
     [
-        (np.ones((4, 4)), "graph must be a SciPy sparse matrix"),
+        (np.ones((4, 4)), "graph must be a sparse matrix"),
         (sparse.csr_array((4, 5)), r"graph must be square, but has shape \(4, 5\)"),
         (sparse.csr_array(spoilt((4, 4), (1, 2), -1)), r"not negative, but graph\[1, 2\] is -1"),
     ],
 )
-def test_refuses_a_bad_graph(graph, message):
+def test_refuses_a_bad_graph(backend, graph, message):
     with pytest.raises(ValueError, match=message):
         select_exemplars_on_graph(graph, *patches(4)[1:], 2)

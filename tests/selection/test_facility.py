@@ -34,19 +34,19 @@ def assert_same_bits(a, b):
 
 
 @pytest.mark.parametrize("form", [np.array, np.ndarray.tolist, sparse.csr_array])
-def test_gives_the_picks_worked_out_on_paper(isa, form):
+def test_gives_the_picks_worked_out_on_paper(backend, form):
     picks = facility_location(form(SMALL), 4)
     assert picks.indices.tolist() == [1, 2, 3, 0]
     assert picks.gains.tolist() == [17, 10, 2, 1]
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 40), (40, 1), (33, 17), (90, 1003), (70, 4500)])
-def test_equals_plain_greedy_on_any_shape(isa, shape):
+def test_equals_plain_greedy_on_any_shape(backend, shape):
     assert_plain(gaussian(*shape), shape[0])
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_equals_plain_greedy_among_ties_zero_rows_and_negative_entries(isa, seed):
+def test_equals_plain_greedy_among_ties_zero_rows_and_negative_entries(backend, seed):
     rng = np.random.default_rng(seed)
     shape = rng.integers(2, 40), rng.choice([5, 31, 700])
     similarity = rng.integers(-2, 4, shape) * (rng.random(shape) < rng.choice([0.03, 0.3, 1]))
@@ -60,7 +60,7 @@ def test_equals_plain_greedy_among_ties_zero_rows_and_negative_entries(isa, seed
     )
 
 
-def test_tells_apart_gains_that_float32_sums_cannot(isa):
+def test_tells_apart_gains_that_float32_sums_cannot(backend):
     rng = np.random.default_rng(0)
     similarity = rng.permuted(np.tile(1 + rng.random(5000, np.float32), (30, 1)), axis=1)
     similarity[17, 0] = np.nextafter(similarity[17, 0], np.float32(3))
@@ -68,7 +68,7 @@ def test_tells_apart_gains_that_float32_sums_cannot(isa):
 
 
 @pytest.mark.parametrize("scale", [2.0**-100, 2.0**-20, 2.0**20, 2.0**126])
-def test_scaling_the_matrix_scales_only_the_gains(isa, scale):
+def test_scaling_the_matrix_scales_only_the_gains(backend, scale):
     similarity = gaussian(50, 600) + np.float32(0.5)
     plain, scaled = facility_location(similarity, 20), facility_location(similarity * scale, 20)
     assert_array_equal(scaled.indices, plain.indices)
@@ -82,7 +82,7 @@ def test_bits_do_not_depend_on_threads_or_storage(isa):
     assert_same_bits(facility_location(sparse.csr_array(similarity), 80, n_threads=3), expected)
 
 
-def test_reads_any_dtype_and_layout_and_changes_nothing(isa, tmp_path):
+def test_reads_any_dtype_and_layout_and_changes_nothing(backend, tmp_path):
     import torch
 
     similarity = np.round(gaussian(60, 500) * 200)
@@ -113,14 +113,24 @@ def test_does_not_copy_a_float64_input(form):
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo", "lil", "dok", "bsr"])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16, np.int64, bool])
-def test_every_sparse_format_equals_its_dense_form(layout, dtype):
+def test_every_sparse_format_equals_its_dense_form(backend, layout, dtype):
     similarity = np.floor(gaussian(30, 45) * 9).astype(dtype)
     picks = facility_location(sparse.csr_matrix(similarity).asformat(layout), 30)
     assert_same_bits(picks, facility_location(similarity, 30))
 
 
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("layout", ["to_sparse_coo", "to_sparse_csr", "to_sparse_csc"])
+def test_a_sparse_tensor_equals_its_dense_form(backend, layout):
+    import torch
+
+    similarity = np.floor(gaussian(30, 45) * 9)
+    tensor = getattr(torch.tensor(similarity), layout)()
+    assert_same_bits(facility_location(tensor, 30), facility_location(similarity, 30))
+
+
 @pytest.mark.parametrize("index_type", [np.int32, np.int64])
-def test_unsorted_repeated_and_zero_entries_equal_the_dense_form(isa, index_type):
+def test_unsorted_repeated_and_zero_entries_equal_the_dense_form(backend, index_type):
     rng = np.random.default_rng(0)
     columns, values = rng.integers(0, 25, 600), rng.integers(-2, 6, 600) / 4
     matrix = sparse.csr_array((values.copy(), columns.copy(), np.arange(0, 601, 15)), (40, 25))
@@ -133,7 +143,7 @@ def test_unsorted_repeated_and_zero_entries_equal_the_dense_form(isa, index_type
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("similarity", [SMALL, np.zeros((0, 3))])
-def test_no_picks_give_an_empty_selection(isa, form, similarity):
+def test_no_picks_give_an_empty_selection(backend, form, similarity):
     picks = facility_location(form(similarity), 0)
     assert picks.indices.shape == picks.gains.shape == (0,)
 
@@ -141,7 +151,7 @@ def test_no_picks_give_an_empty_selection(isa, form, similarity):
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @pytest.mark.parametrize(("value", "text"), [(np.nan, "NaN"), (np.inf, "inf"), (-np.inf, "-inf")])
 @pytest.mark.parametrize("column", [3, 36])
-def test_names_the_first_entry_that_is_not_finite(isa, form, value, text, column):
+def test_names_the_first_entry_that_is_not_finite(backend, form, value, text, column):
     similarity = gaussian(9, 37)
     similarity[[4, 7], column] = value
     with pytest.raises(ValueError, match=rf"similarity\[4, {column}\] is {text}"):
@@ -160,17 +170,17 @@ def test_names_the_first_entry_that_is_not_finite(isa, form, value, text, column
         (SMALL * 1j, 1, "similarity must hold real numbers"),
     ],
 )
-def test_refuses_bad_arguments(isa, form, similarity, k, message):
+def test_refuses_bad_arguments(backend, form, similarity, k, message):
     with pytest.raises(ValueError, match=message):
         facility_location(form(similarity), k)
 
 
-def test_refuses_a_fractional_k():
+def test_refuses_a_fractional_k(backend):
     with pytest.raises(TypeError, match="integer"):
         facility_location(SMALL, 1.5)
 
 
-def test_refuses_a_damaged_sparse_matrix():
+def test_refuses_a_damaged_sparse_matrix(backend):
     matrix = sparse.csr_array(SMALL)
     matrix.indices[4] = 9
     with pytest.raises(ValueError, match=r"shape \(4, 4\), but an entry at \[1, 9\]"):
@@ -180,7 +190,7 @@ def test_refuses_a_damaged_sparse_matrix():
         facility_location(matrix, 1)
 
 
-def test_refuses_a_side_past_the_limit():
+def test_refuses_a_side_past_the_limit(backend):
     with pytest.raises(ValueError, match="at most 2147483647 rows and columns"):
         facility_location(np.broadcast_to(1.0, (1, 2**31)), 1)
 

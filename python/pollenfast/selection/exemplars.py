@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 from operator import index
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import as_array, is_sparse
-from ._sparse import sparse_rows
+from .._arrays import as_array, gpu_index
+from .._cuda import exemplars as cuda
+from .._cuda.choice import find_gpu
+from .._cuda.gpu import Gpu, stand_in
+from ._sparse import SparseRows, has_sparse_rows, sparse_rows
 from .picks import Selection
 
 if TYPE_CHECKING:
@@ -63,6 +66,7 @@ def select_exemplars(
     grain_width: float | None = None,
     n_neighbours: int = 11,
     n_threads: int | None = None,
+    device: str | None = None,
 ) -> Selection:
     """Greedily pick k patches to maximise the five terms that `ExemplarWeights` lists.
 
@@ -87,6 +91,8 @@ def select_exemplars(
         The neighbours of each patch, or all other patches if there are fewer.
     n_threads : int, optional
         By default, every CPU that this process may use. The result does not depend on it.
+    device : str, optional
+        "cpu", "cuda" or "cuda:N". By default, the device of `features`, where the result goes.
 
     Examples
     --------
@@ -95,17 +101,19 @@ def select_exemplars(
     >>> picks.indices.tolist()
     [1, 4]
     """
-    picks = _core.select_exemplars(
-        as_array(features, "features"),
-        as_array(positions, "positions"),
-        _class_numbers(labels),
-        index(k),
-        _core.ExemplarWeights(**asdict(weights)),
-        grain_width,
-        index(n_neighbours),
-        n_threads,
-    )
-    return Selection(*picks)
+    k, n_neighbours = index(k), index(n_neighbours)
+    if gpu := find_gpu(features, device):
+        with gpu:
+            points = gpu.view(features, "features")
+            task = _task(gpu, positions, labels, k, weights, grain_width)
+            _core.check_patches(stand_in(points), *task, n_neighbours)
+            graph = cuda.neighbour_graph(gpu, points, n_neighbours if k else 0)
+            return _select_on_gpu(
+                gpu, SparseRows((len(points), len(points)), *graph), task, n_threads
+            )
+    points = as_array(features, "features")
+    task = _task(None, positions, labels, k, weights, grain_width)
+    return Selection(*_core.select_exemplars(points, *task, n_neighbours, n_threads))
 
 
 def select_exemplars_on_graph(
@@ -117,6 +125,7 @@ def select_exemplars_on_graph(
     weights: ExemplarWeights = DEFAULT_WEIGHTS,
     grain_width: float | None = None,
     n_threads: int | None = None,
+    device: str | None = None,
 ) -> Selection:
     """The greedy stage of `select_exemplars`, on a neighbour graph from any source.
 
@@ -124,18 +133,57 @@ def select_exemplars_on_graph(
     its neighbours, as `knn_graph` returns it. A stored zero is an edge; the diagonal is ignored.
     The other parameters are those of `select_exemplars`.
     """
-    if not is_sparse(graph):
-        raise ValueError(f"graph must be a SciPy sparse matrix, but is {type(graph).__name__}")
-    picks = _core.select_exemplars_on_graph(
-        *sparse_rows(graph, "graph"),
-        as_array(positions, "positions"),
+    if not has_sparse_rows(graph):
+        raise ValueError(f"graph must be a sparse matrix, but is {type(graph).__name__}")
+    k = index(k)
+    if gpu := find_gpu(graph, device):
+        with gpu:
+            rows = sparse_rows(graph, "graph", lambda array, name: _on_host(gpu, array, name))
+            task = _task(gpu, positions, labels, k, weights, grain_width)
+            return _select_on_gpu(gpu, rows, task, n_threads)
+    rows = sparse_rows(graph, "graph")
+    task = _task(None, positions, labels, k, weights, grain_width)
+    arguments = *rows, *task, n_threads
+    return Selection(*_core.select_exemplars_on_graph(*arguments))
+
+
+def _select_on_gpu(gpu: Gpu, graph: SparseRows, task: _Task, n_threads: int | None) -> Selection:
+    arguments = *graph, *task, n_threads
+    picks = cuda.select_exemplars(gpu, _core.plan_exemplars(*arguments), task.k)
+    return Selection(*map(gpu.deliver, picks))
+
+
+class _Task(NamedTuple):
+    """The arguments that all of `_core`'s exemplar functions take."""
+
+    positions: NDArray[Any]
+    labels: NDArray[np.intp]
+    k: int
+    weights: _core.ExemplarWeights
+    grain_width: float | None
+
+
+def _task(
+    gpu: Gpu | None,
+    positions: ArrayLike,
+    labels: ArrayLike,
+    k: int,
+    weights: ExemplarWeights,
+    grain_width: float | None,
+) -> _Task:
+    if gpu_index(labels) is not None:
+        labels = _on_host(gpu, labels, "labels")
+    return _Task(
+        _on_host(gpu, positions, "positions"),
         _class_numbers(labels),
-        index(k),
+        k,
         _core.ExemplarWeights(**asdict(weights)),
         grain_width,
-        n_threads,
     )
-    return Selection(*picks)
+
+
+def _on_host(gpu: Gpu | None, value: ArrayLike, name: str) -> NDArray[Any]:
+    return gpu.download(gpu.view(value, name)) if gpu else as_array(value, name)
 
 
 def _class_numbers(labels: ArrayLike) -> NDArray[np.intp]:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from operator import index
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._arrays import as_array, is_sparse
-from ._sparse import sparse_rows
+from .._arrays import as_array
+from .._cuda import facility as cuda
+from .._cuda.choice import find_gpu
+from .._cuda.facility_rows import DenseSource, SparseSource
+from .._cuda.gpu import Gpu, stand_in
+from ._sparse import has_sparse_rows, sparse_rows
 from .picks import Selection
 
 if TYPE_CHECKING:
@@ -17,7 +21,11 @@ if TYPE_CHECKING:
 
 
 def facility_location(
-    similarity: ArrayLike | sparray | spmatrix, k: int, *, n_threads: int | None = None
+    similarity: ArrayLike | sparray | spmatrix,
+    k: int,
+    *,
+    n_threads: int | None = None,
+    device: str | None = None,
 ) -> Selection:
     """Greedily pick k rows to maximise sum_j max_i similarity[i, j].
 
@@ -26,13 +34,15 @@ def facility_location(
 
     Parameters
     ----------
-    similarity : (n_candidates, n_points), dense or SciPy sparse
+    similarity : (n_candidates, n_points), dense or sparse
         How well candidate i covers point j. Entries at or below zero cover nothing, and at
         least one must be above zero.
     k : int
         The number of picks, at most n_candidates.
     n_threads : int, optional
         By default, every CPU that this process may use. The result does not depend on it.
+    device : str, optional
+        "cpu", "cuda" or "cuda:N". By default, the device of `similarity`, where the result goes.
 
     Examples
     --------
@@ -40,8 +50,22 @@ def facility_location(
     >>> picks.indices.tolist(), picks.gains.tolist()
     ([1, 2], [17.0, 10.0])
     """
-    if is_sparse(similarity):
+    if gpu := find_gpu(similarity, device):
+        with gpu:
+            picks = cuda.facility_location(gpu, _source(gpu, similarity, index(k)), index(k))
+            return Selection(*map(gpu.deliver, picks))
+    if has_sparse_rows(similarity):
         rows = sparse_rows(similarity, "similarity")
         return Selection(*_core.facility_location_sparse(*rows, index(k), n_threads))
     matrix = as_array(similarity, "similarity")
     return Selection(*_core.facility_location(matrix, index(k), n_threads))
+
+
+def _source(gpu: Gpu, similarity: Any, k: int) -> DenseSource | SparseSource:
+    if has_sparse_rows(similarity):
+        rows = sparse_rows(similarity, "similarity", gpu.view)
+        _core.check_similarity(stand_in(rows), k)
+        return SparseSource(gpu, *rows)
+    matrix = gpu.view(similarity, "similarity")
+    _core.check_similarity(stand_in(matrix), k)
+    return DenseSource(gpu, matrix)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Picks in greedy order.
+    """Picks in greedy order: NumPy arrays, or CuPy's if the input was on a GPU.
 
     Attributes
     ----------
