@@ -2,6 +2,9 @@
 // they have for a row's active set, and in their precision.
 #include "lasso_solver.cuh"
 
+// The first of the capacities in _cuda/lasso.py.
+constexpr int kSmallCapacity = 28;
+
 /// The rows that one launch solves.
 template <class T>
 struct LassoRows {
@@ -10,14 +13,14 @@ struct LassoRows {
   const T* correlations;  ///< In float32 for each row of the block, in double for each chosen one.
   float* codes;
   float* violation;
-  int count;
+  int first, end;  ///< Among the chosen.
 };
 
 template <bool kOnePass, class T>
 __device__ __forceinline__ void solve_rows(const LassoProblem<T>& problem, const LassoRows<T>& rows,
                                            const Weights& weights, T* memory, int capacity) {
 #pragma unroll 1
-  for (int item = blockIdx.x; item < rows.count; item += gridDim.x) {
+  for (int item = rows.first + blockIdx.x; item < rows.end; item += gridDim.x) {
     const i64 row = rows.chosen ? rows.chosen[item] : item;
     const i64 place = LassoRow<T>::kIsFloat ? row : item;
     const LassoRow<T> posed(problem, weights, row, rows.correlations + place * problem.width);
@@ -25,23 +28,24 @@ __device__ __forceinline__ void solve_rows(const LassoProblem<T>& problem, const
         LassoSolver<T, kOnePass>(problem, posed, memory, capacity)
             .solve(rows.samples + row * problem.features, rows.codes + row * problem.atoms);
     if (lane_id() == 0) rows.violation[row] = violation;
+    __syncwarp();
   }
 }
 
-/// At most 32 active atoms, in shared memory.
+/// The first attempt at a row, in shared memory.
 extern "C" __global__ void __launch_bounds__(kWarp, 24)
-    lasso_small(LassoProblem<float> problem, LassoRows<float> rows, Weights weights, int capacity) {
-  solve_rows<true>(problem, rows, weights, dynamic_shared<float>(), capacity);
+    lasso_small(LassoProblem<float> problem, LassoRows<float> rows, Weights weights) {
+  solve_rows<true>(problem, rows, weights, dynamic_shared<float>(), kSmallCapacity);
 }
 
-extern "C" __global__ void __launch_bounds__(kWarp)
+extern "C" __global__ void __launch_bounds__(kWarp, 12)
     lasso_shared(LassoProblem<float> problem, LassoRows<float> rows, Weights weights,
                  int capacity) {
   solve_rows<false>(problem, rows, weights, dynamic_shared<float>(), capacity);
 }
 
 /// Each block has `stride` values of the workspace.
-extern "C" __global__ void __launch_bounds__(kWarp)
+extern "C" __global__ void __launch_bounds__(kWarp, 12)
     lasso_global(LassoProblem<float> problem, LassoRows<float> rows, Weights weights, int capacity,
                  float* workspace, i64 stride) {
   solve_rows<false>(problem, rows, weights, workspace + blockIdx.x * stride, capacity);

@@ -79,7 +79,7 @@ class ActiveSet {
   /// Fills the column of this lane's candidate; cross(k) is its Gram entry with atom k.
   template <class Cross>
   __device__ __forceinline__ void project(Cross cross) {
-    constexpr int kTogether = 8;
+    constexpr int kTogether = kOnePass ? 8 : 16;
     T* own = column(lane_id());
 #pragma unroll 1
     for (int first = 0; first < size; first += kTogether) {
@@ -88,7 +88,8 @@ class ActiveSet {
 #pragma unroll
       for (int i = 0; i < kTogether; ++i) {
         const int slot = min(first + i, size - 1);
-        entries[i] = first + i < size ? cross(atom[slot]) : 0;
+        const T entry = cross(atom[slot]);
+        entries[i] = first + i < size ? entry : 0;
         terms[i] = column(kWarp + slot);
       }
 #pragma unroll 1
@@ -193,7 +194,11 @@ class ActiveSet {
       T* own = column(j);
       const T factor = scale * fma(shift, own[last], product);
 #pragma unroll 2
-      for (int p = 0; p < last; p += 4) add_scaled(quad(own + p), factor, quad(normal + p));
+      for (int p = 0; p < last; p += 4) {
+        Quad<T> sum = quad(own + p);
+        add_scaled(sum, factor, quad(normal + p));
+        quad(own + p) = sum;
+      }
       own[last] = 0;
     };
     for_column_pairs([&](int first, int second) {
@@ -234,7 +239,7 @@ class ActiveSet {
   __device__ __forceinline__ Pair dot(const T* with, int first, int second) const {
     const T *a = column(first), *b = column(min(second, kWarp + size - 1));
     Pair sums{};
-#pragma unroll 2
+#pragma unroll(kOnePass ? 1 : 4)
     for (int p = 0; p < size; p += 4) {
       const Quad<T> w = quad(with + p), x = quad(a + p), y = quad(b + p);
 #pragma unroll

@@ -83,34 +83,54 @@ class LassoRow {
     return p_.slack * fminf(p_.inverse_norms[k] * largest_raw, 1.0f);
   }
 
+  /// For each atom, the pull past which it must enter.
+  __device__ __forceinline__ void set_bounds(float* bounds) const {
+#pragma unroll 1
+    for (int place = lane_id(); place < p_.width; place += kWarp) {
+      const int k = min(place, p_.atoms - 1);
+      const float bound = penalty(k, p_.least_penalty) + slack(k);
+      bounds[place] = place == k && p_.inverse_norms[k] > 0 ? bound : infinity();
+    }
+  }
+
   /// Calls visit(k, gradients) for this lane's quads of atoms.
-  template <class Active, class Visit>
-  __device__ __forceinline__ void sweep(const Active& active, Visit visit) const {
+  template <bool kOnePass, class Visit>
+  __device__ __forceinline__ void sweep(const ActiveSet<T, kOnePass>& active, Visit visit) const {
+    // Large active sets leave room for few warps, so each must keep more loads in flight.
+    constexpr int kRows = kOnePass || !kIsFloat ? 2 : 6;
     constexpr int kQuads = 3, kStep = 4 * kWarp;
     const T shrink = 1 / static_cast<T>(scale);
 #pragma unroll 1
-    for (int first = 4 * lane_id(); first < p_.width; first += kQuads * kStep) {
+    for (int start = 0; start < p_.width; start += kQuads * kStep) {
+      // Lanes past the end repeat the last quad, and rows past the end the last row.
+      unsigned places[kQuads];
       Quad<T> sums[kQuads] = {};
-      const auto add_row = [&](T factor, const T* row) {
 #pragma unroll
-        for (int q = 0; q < kQuads; ++q) {
-          if (first + q * kStep < p_.width) add_scaled(sums[q], factor, quad(row + q * kStep));
+      for (int q = 0; q < kQuads; ++q) {
+        places[q] = min(start + q * kStep + 4 * lane_id(), p_.width - 4);
+        add_scaled(sums[q], shrink, quad(correlations_ + places[q]));
+      }
+#pragma unroll 1
+      for (int first = 0; first < active.size; first += kRows) {
+#pragma unroll
+        for (int i = first; i < first + kRows; ++i) {
+          const int slot = min(i, active.size - 1), k = active.atom[slot];
+          const T factor = i == slot ? -active.value[slot] : 0;
+#pragma unroll
+          for (int q = 0; q < kQuads; ++q) add_scaled(sums[q], factor, quad(gram(k, places[q])));
         }
-      };
-      add_row(shrink, correlations_ + first);
-#pragma unroll 2
-      for (int i = 0; i < active.size; ++i) {
-        add_row(-active.value[i], gram_row(active.atom[i]) + first);
       }
 #pragma unroll
       for (int q = 0; q < kQuads; ++q) {
-        if (first + q * kStep < p_.width) visit(first + q * kStep, sums[q]);
+        if (start + q * kStep + 4 * lane_id() < p_.width) visit(places[q], sums[q]);
       }
     }
   }
 
   /// The largest dictionary's Gram matrix has 2³⁰ entries.
-  __device__ const T* gram_row(int k) const { return p_.gram + k * p_.width; }
+  __device__ const T* gram(unsigned row, unsigned column) const {
+    return p_.gram + (row * p_.width + column);
+  }
 
   /// The largest of the lanes' sizes, or NaN if one is: these are ordered as their bits are.
   __device__ static float largest_size(float size) {
@@ -128,7 +148,8 @@ class LassoRow {
       const float entry = __ldcs(sample + j) * factor;
       squares = fmaf(entry, entry, squares);
     }
-    return sqrtf(warp_sum(squares));
+    // A reduction by the hardware shows the compiler that all lanes take the same branches.
+    return largest_size(sqrtf(warp_sum(squares)));
   }
 
   const LassoProblem<T>& p_;

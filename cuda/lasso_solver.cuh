@@ -20,6 +20,9 @@ class LassoSolver {
   static constexpr int kCorrections = 3;
   // Candidates may leave and enter again, and rounding could make them take turns for ever.
   static constexpr int kEntriesASweep = 2 * kWarp;
+  // Early in the search for a large code, candidates go stale once their breach has fallen to this
+  // share: most of those that entered after that would leave again.
+  static constexpr float kEarlyBreach = 0.02f, kStaleShare = 0.15f;
   // Passes that settle a double-precision code on float32 values; the first only rounds.
   static constexpr int kRoundings = 4;
 
@@ -43,7 +46,8 @@ class LassoSolver {
       return 0;
     }
     if (!row_.is_well_correlated(sample)) return kImprecise;
-    set_bounds();
+    row_.set_bounds(bounds_);
+    __syncwarp();
     const int most_sweeps = kIsFloat ? 40 + p_.atoms / 4 : 400 + 4 * p_.atoms;
     for (int sweeps = 0, corrections = 0;; ++sweeps) {
       const bool has_violator = choose_candidates();
@@ -71,15 +75,6 @@ class LassoSolver {
     float bound;  ///< Infinite while it is active, or if the lane has no candidate.
     float penalty, slack;
   };
-
-  __device__ __forceinline__ void set_bounds() {
-#pragma unroll 2
-    for (int k = lane_id(); k < p_.width; k += kWarp) {
-      const bool is_atom = p_.inverse_norms[k] > 0;
-      bounds_[k] = is_atom ? row_.penalty(k, p_.least_penalty) + row_.slack(k) : infinity();
-    }
-    __syncwarp();
-  }
 
   /// Also finds the gradients of the active atoms. Returns whether any other exceeds its bound.
   __device__ __forceinline__ bool choose_candidates() {
@@ -124,13 +119,16 @@ class LassoSolver {
 
   /// Returns 0, or why the row cannot go on.
   __device__ __forceinline__ float admit_candidates() {
-    active_.project([&](int k) { return __ldg(row_.gram_row(k) + own_.atom); });
+    active_.project([&](int k) { return __ldg(row_.gram(k, own_.atom)); });
+    float enough = 0;
 #pragma unroll 1
     for (int entries = 0; entries < kEntriesASweep; ++entries) {
       const float excess = row_.pull(own_.gradient) - own_.bound;
       const unsigned size = __float_as_uint(excess) | (kWarp - 1);
       const unsigned worst = __reduce_max_sync(kFullWarp, excess > 0 ? size - lane_id() : 0u);
-      if (worst == 0) break;
+      const float breach = __uint_as_float(worst);
+      if (breach <= enough) break;
+      if (!kOnePass && entries == 0 && breach > kEarlyBreach) enough = kStaleShare * breach;
       if (const float failure = enter(~worst % kWarp)) return failure;
     }
     return 0;
@@ -138,7 +136,7 @@ class LassoSolver {
 
   /// Grows the coefficient of a lane's candidate until its gradient has fallen to its penalty.
   __device__ __forceinline__ float enter(int lane) {
-    const T gram = __ldg(row_.gram_row(__shfl_sync(kFullWarp, own_.atom, lane)) + own_.atom);
+    const T gram = __ldg(row_.gram(__shfl_sync(kFullWarp, own_.atom, lane), own_.atom));
     const float target = copysignf(own_.penalty, own_.gradient);
     for (T value = 0;;) {
       const T schur = gram - active_.draft(lane);
@@ -153,7 +151,7 @@ class LassoSolver {
         remove(limit.slot);
         continue;
       }
-      if (kIsFloat && pivot < p_.smallest_pivot) return kImprecise;
+      if (kIsFloat && __any_sync(kFullWarp, pivot < p_.smallest_pivot)) return kImprecise;
       if (active_.is_full()) return kOutgrown;
       const int slot = active_.admit(schur, pivot);
       if (lane_id() == lane) {
@@ -190,7 +188,7 @@ class LassoSolver {
         const T value =
             wanted * active_.target[i] < 0 ? 0 : static_cast<float>(wanted * unit(i)) / unit(i);
         const T change = value - active_.value[i];
-        const T* gram = row_.gram_row(active_.atom[i]);
+        const T* gram = row_.gram(active_.atom[i], 0);
         __syncwarp();
         active_.for_slots([&](int j) { active_.gradient[j] -= change * gram[active_.atom[j]]; });
         if (lane_id() == 0) active_.value[i] = value;
@@ -234,7 +232,8 @@ class LassoSolver {
       const float target = kIsFloat ? active_.target[i] : copysignf(row_.penalty(k, 0), value);
       breach = fmaxf(fabs(active_.gradient[i] - target) * p_.norms[k], breach);
     });
-    const float reach = sqrtf(warp_sum(squares)) * p_.longest_atom / row_.largest_raw;
+    const float reach =
+        row_.largest_size(sqrtf(warp_sum(squares))) * p_.longest_atom / row_.largest_raw;
     if (!(reach < (kIsFloat ? p_.longest_code : infinity()))) return kImprecise;
     return fminf(row_.largest_size(fabsf(breach)) / row_.largest_raw, kImprecise);
   }

@@ -60,7 +60,7 @@ def fista_iterations(X, atoms, penalty, step):
 
 
 @pytest.mark.parametrize(
-    ("n_atoms", "alpha", "n_rows"), [(300, 0.14, 65_536), (300, 0.025, 32_768), (1024, 0.14, 8192)]
+    ("n_atoms", "alpha", "n_rows"), [(300, 0.14, 65_536), (300, 0.025, 16_384), (1024, 0.14, 4096)]
 )
 def test_weighted_lasso(race, benchmark, n_atoms, alpha, n_rows):
     features, positions = patches(n_atoms + MANY_ROWS)

@@ -50,6 +50,13 @@ def test_a_small_budget_gives_the_same_codes_in_blocks(gpu):
     assert_allclose(assert_optimal(X, atoms, 0.05, weights), expected, atol=1e-3)
 
 
+def test_cards_with_little_shared_memory_give_the_same_codes(gpu, monkeypatch):
+    X, atoms = problem(500, 20, 30)
+    expected = pf.weighted_lasso(X, atoms, 0.05)
+    monkeypatch.setattr(lasso, "_FEWEST_SHARED_ROWS", 1000)
+    assert_allclose(assert_optimal(X, atoms, 0.05), expected, atol=1e-5)
+
+
 def test_the_same_call_gives_the_same_bits(gpu):
     X, atoms, weights = mixed_rows()
     assert_array_equal(*(pf.weighted_lasso(X, atoms, 0.05, weights) for _ in range(2)))

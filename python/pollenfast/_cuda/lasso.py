@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +22,8 @@ _OUTGROWN = 2
 _CAPACITIES = (28, 60, 92, 140)
 # With fewer rows than this on a multiprocessor, global memory is the faster workspace.
 _FEWEST_SHARED_ROWS = 2
-_GLOBAL_ROWS_A_MULTIPROCESSOR = 16
+_GLOBAL_ROWS_A_MULTIPROCESSOR = 12
+_GLOBAL_ROWS_A_WARP = 8
 
 
 @dataclass(frozen=True)
@@ -111,34 +111,44 @@ class LassoCoder:
         capacity: int,
     ) -> None:
         """Solve some rows of the block, or all for None, in the precision of `correlations`."""
-        gpu, dtype = self._gpu, correlations.dtype
+        gpu, dtype, room = self._gpu, correlations.dtype, np.int32(capacity)
         count = len(correlations if rows is None else rows)
-        work = struct(
-            chosen=np.uintp(0 if rows is None else gpu.address(rows)),
-            samples=self._pointer(block.samples),
-            correlations=self._pointer(correlations),
-            codes=self._pointer(fit.values),
-            violation=self._pointer(fit.violation),
-            count=np.int32(count),
-        )
-        arguments: tuple[Any, ...] = (problem, work, block.weights.struct, np.int32(capacity))
+
+        def arguments(first: int, end: int) -> tuple[NDArray[np.void], ...]:
+            work = struct(
+                chosen=np.uintp(0) if rows is None else self._pointer(rows),
+                samples=self._pointer(block.samples),
+                correlations=self._pointer(correlations),
+                codes=self._pointer(fit.values),
+                violation=self._pointer(fit.violation),
+                first=np.int32(first),
+                end=np.int32(min(end, count)),
+            )
+            return problem, work, block.weights.struct
+
         # The active set of cuda/lasso_active_set.cuh, and a bound for each atom.
         values = capacity * (capacity + _WARP + 6) + self._width
         size = values * dtype.itemsize
         if dtype == np.float32 and size * _FEWEST_SHARED_ROWS <= gpu.max_shared:
-            kernel = _SMALL if capacity <= _WARP else _SHARED
-            gpu.launch(kernel, count, _WARP, *arguments, shared=size)
+            if capacity == _CAPACITIES[0]:
+                gpu.launch(_SMALL, count, _WARP, *arguments(0, count), shared=size)
+            else:
+                gpu.launch(_SHARED, count, _WARP, *arguments(0, count), room, shared=size)
             return
         most = gpu.multiprocessors * _GLOBAL_ROWS_A_MULTIPROCESSOR
         warps = max(1, min(count, most, gpu.budget // 4 // size))
-        workspace = gpu.xp.empty((warps, values), dtype)
-        kernel = _GLOBAL if dtype == np.float32 else _DOUBLE
-        gpu.launch(kernel, warps, _WARP, *arguments, workspace, np.int64(values))
+        workspace, stride = gpu.xp.empty((warps, values), dtype), np.int64(values)
+        kernel, step = _GLOBAL if dtype == np.float32 else _DOUBLE, warps * _GLOBAL_ROWS_A_WARP
+        for first in range(0, count, step):
+            gpu.launch(
+                kernel, warps, _WARP, *arguments(first, first + step), room, workspace, stride
+            )
+            gpu.download(fit.violation[:1])  # These rows can be slow: wait here, for Ctrl-C.
 
     def _unit(self, dtype: type[np.floating]) -> _UnitAtoms:
         gpu, dictionary = self._gpu, self._dictionary
         return dictionary.cached(
-            gpu, ("lasso", dtype), lambda: _unit_atoms(gpu, dictionary.core, dtype)
+            gpu, ("lasso", np.dtype(dtype)), lambda: _unit_atoms(gpu, dictionary.core, dtype)
         )
 
     def _problem(self, unit: _UnitAtoms, least_penalty: float = 0) -> NDArray[np.void]:
