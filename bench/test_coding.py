@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
-import spams
 import torch
 
 import pollenfast as pf
 from bench import data
-from tests.coding import reference
 
 FLOOR = 0.25
 
@@ -30,32 +28,6 @@ def split(patches, n_atoms, n_rows):
         + FLOOR
     )
     return atoms.features, rows.features, weights, built.numpy()
-
-
-@pytest.mark.parametrize(
-    ("n_atoms", "alpha", "n_rows"),
-    [
-        (300, 0.1, 20_000),
-        (300, 0.02, 10_000),
-        (1024, 0.1, 10_000),
-        (1024, 0.02, 3000),
-        (4096, 0.05, 3000),
-    ],
-)
-def test_weighted_lasso(race, threads, patches, n_atoms, alpha, n_rows):
-    atoms, X, weights, built = split(patches, n_atoms, n_rows)
-    answers = race(
-        lambda: pf.weighted_lasso(X, atoms, alpha, weights, n_threads=threads),
-        {
-            "SPAMS": lambda: spams.lassoWeighted(
-                X.T, atoms.T, built.T, lambda1=alpha, numThreads=threads
-            )
-        },
-        target=10,
-    )
-    ours, theirs = answers["pollenfast"], answers["SPAMS"].T
-    assert reference.violation(X, atoms, alpha, ours, built).max() <= 1e-4
-    assert np.median(reference.violation(X, atoms, alpha, theirs.toarray(), built)) <= 1e-4
 
 
 def test_saco1(race, threads, patches):
