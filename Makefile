@@ -1,9 +1,11 @@
 # Each target creates .venv if it is missing, and installs what it needs there.
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := $(shell find cpp -name '*.[ch]pp')
+NATIVE := $(shell find cpp tests -name '*.[ch]pp') $(wildcard cuda/*)
 
-.PHONY: demo test test-full sanitize lint format stubs bench clean
+KERNEL_TESTS := tests/coding tests/selection tests/graphs
+
+.PHONY: demo test test-full sanitize lint format stubs bench gpu-check clean
 
 demo: .venv/.lab
 	$(BIN)/pollenfast demo -o demo
@@ -22,7 +24,7 @@ sanitize: .venv/.test
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	  PYTHONPATH=build/sanitized:$$($(BIN)/python -c 'import site; print(*site.getsitepackages())') \
-	  $(BIN)/python -S -m pytest -q tests/coding tests/selection tests/graphs
+	  $(BIN)/python -S -m pytest -q -k 'not backwards' $(KERNEL_TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check
@@ -44,7 +46,15 @@ stubs: .venv/.dev
 # make bench DATA=folder THREADS=2
 bench: .venv/.bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
-	  $(BIN)/pytest bench -q --benchmark-quiet --threads $(or $(THREADS),1) $(if $(DATA),--data $(DATA))
+	  $(BIN)/pytest bench --ignore bench/gpu -q --benchmark-quiet --threads $(or $(THREADS),1) $(if $(DATA),--data $(DATA))
+
+# Builds, tests and times the CUDA kernels. It fetches nothing: $(PYTHON) must already have the
+# packages that docs/gpu.md lists.
+gpu-check: export PYTHONPATH := $(CURDIR)/build/gpu
+gpu-check:
+	$(PYTHON) -m pip install -q --no-index --no-deps --no-build-isolation --upgrade --target build/gpu .
+	$(PYTHON) -m pytest -q --gpu -m 'cuda and not slow' tests/cuda $(KERNEL_TESTS)
+	$(PYTHON) -m pytest bench/gpu -q --benchmark-quiet
 
 clean:
 	rm -rf build dist demo

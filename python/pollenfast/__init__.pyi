@@ -1,4 +1,5 @@
 from ._core import ConvergenceError as ConvergenceError
+from ._cuda.choice import NoGpuError as NoGpuError
 from .classify.classifier import PollenClassifier as PollenClassifier
 from .classify.svm import LinearSVM as LinearSVM
 from .coding.codes import Codes as Codes

@@ -41,6 +41,11 @@ def gpu_index(value: Any) -> int | None:
     return int(index) if kind in _ON_GPU else None
 
 
+def to_host(array: Any) -> NDArray[Any]:
+    """A NumPy array as it is, or a copy of a CuPy array in host memory."""
+    return array if gpu_index(array) is None else array.get()
+
+
 def is_tensor(value: object) -> bool:
     """Whether this is a torch tensor, found without importing torch."""
     torch = sys.modules.get("torch")

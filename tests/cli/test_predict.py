@@ -1,7 +1,6 @@
 import errno
 import os
 import shutil
-import signal
 
 import numpy as np
 import pytest
@@ -113,7 +112,7 @@ def test_the_earlier_table_is_kept_if_no_image_is_readable(run, model, folder, t
 
 
 def press_ctrl_c(*_):
-    signal.raise_signal(signal.SIGINT)
+    raise KeyboardInterrupt
 
 
 def fill_disk(*_):

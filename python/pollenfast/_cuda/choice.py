@@ -6,7 +6,6 @@ from typing import Any
 from .._arrays import gpu_index
 from .gpu import Gpu
 
-
 HOST_DEVICE = "cpu"
 """Where input in host memory is worked on, unless the call names a device."""
 

@@ -98,7 +98,7 @@ class CupyGpu(Gpu):
     def upload(self, array: Array, dtype: DTypeLike = np.float32) -> Array:
         if isinstance(array, np.ndarray):  # CuPy lacks some of NumPy's types and byte orders.
             with np.errstate(over="ignore"):
-                array = np.require(array, dtype, "CA")
+                array = np.require(array, dtype, ["C", "A"])
         return super().upload(array, dtype)
 
     def product(self, a: Array, b: Array, out: Array = None) -> Array:

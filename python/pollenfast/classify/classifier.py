@@ -13,6 +13,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from ..features.network import Network
+from ..features.placement import choose_placement
 from ..features.weights import WeightsPath
 from ..io.model_file import StoredModel, write_model
 from ..io.progress import progress
@@ -40,6 +41,7 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
     n_threads : None uses the CPUs that this process may use
     random_state : an integer that seeds the training poses and the sample of patches
     verbose : whether to show progress bars on a terminal
+    device : "auto", "cpu" or "cuda". A fitted model belongs to neither, and predicts on both
 
     Attributes
     ----------
@@ -63,6 +65,7 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         n_threads: int | None = None,
         random_state: int = 0,
         verbose: bool = False,
+        device: str = "auto",
     ) -> None:
         self.preset = preset
         self.backbone = backbone
@@ -70,6 +73,7 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         self.n_threads = n_threads
         self.random_state = random_state
         self.verbose = verbose
+        self.device = device
 
     def fit(
         self, images: Iterable[ImageLike], labels: ArrayLike, groups: ArrayLike | None = None
@@ -124,12 +128,14 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         write_model(path, store(self.trained_, int(self.random_state)))
 
     @classmethod
-    def from_stored(cls, stored: StoredModel, weights: WeightsPath | None = None) -> Self:
+    def from_stored(
+        cls, stored: StoredModel, weights: WeightsPath | None = None, device: str = "auto"
+    ) -> Self:
         """Rebuild a model from its file's content, checking that the weights are its own."""
         trained, seed = restore(stored)
         recipe = trained.recipe
         same = (name for name in PRESETS if find_recipe(name, recipe.backbone) == recipe)
-        model = cls(next(same, recipe), recipe.backbone, weights, random_state=seed)
+        model = cls(next(same, recipe), recipe.backbone, weights, random_state=seed, device=device)
         model._pipeline(recipe, trained.weights_sha256)
         model.trained_, model.classes_ = trained, trained.svm.classes_
         return model
@@ -142,7 +148,10 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         check_scalar(self.random_state, "random_state", Integral, min_val=0)
         if self.n_threads is not None:
             check_scalar(self.n_threads, "n_threads", Integral, min_val=1)
-        network = Network(recipe.backbone, recipe.layers, self.weights, sha256, self.n_threads)
+        placement = choose_placement(self.device)
+        network = Network(
+            recipe.backbone, recipe.layers, self.weights, sha256, self.n_threads, placement
+        )
         return Pipeline(recipe, network, self.random_state, self.n_threads, self.verbose)
 
 

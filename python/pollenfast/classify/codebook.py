@@ -1,10 +1,12 @@
 """The exemplar dictionary, and the coding of described grains against it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._arrays import to_host
 from ..coding.dictionary import Dictionary
 from ..coding.pooling import encode_pooled
 from ..coding.weights import SpatialWeights
@@ -19,6 +21,13 @@ _BLOCK = 1024
 _TINY = 1e-4
 
 
+class Resources(NamedTuple):
+    """What selection and coding run on. Alignment is a small job, and stays on the CPU."""
+
+    n_threads: int | None
+    device: str
+
+
 @dataclass(frozen=True, eq=False)
 class Standardiser:
     """Gives each channel an equal say in the codes.
@@ -31,7 +40,9 @@ class Standardiser:
     gain: NDArray[np.float32]
 
     def __call__(self, patches: NDArray[np.float32]) -> NDArray[np.float32]:
-        scaled = (patches - self.mean) * self.gain
+        scaled = (patches - np.asarray(self.mean, like=patches)) * np.asarray(
+            self.gain, like=patches
+        )
         return scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), _TINY)
 
 
@@ -55,7 +66,7 @@ def select_codebook(
     views: NDArray[np.float32],
     recipe: Recipe,
     seed: int,
-    n_threads: int | None,
+    resources: Resources,
 ) -> Codebook:
     """Pick exemplars among a random sample of the patches of these rows, of these classes."""
     n_patches = described.patches.shape[1]
@@ -66,9 +77,9 @@ def select_codebook(
     standardiser = None
     if recipe.standardise:
         gain = 1 / np.maximum(features.std(axis=0), _TINY)
-        standardiser = Standardiser(features.mean(axis=0), gain)
+        standardiser = Standardiser(to_host(features.mean(axis=0)), to_host(gain))
         features = standardiser(features)
-    positions = _aligned_positions(described, rows, views, recipe, n_threads)[row, patch]
+    positions = _aligned_positions(described, rows, views, recipe, resources.n_threads)[row, patch]
     picks = select_exemplars(
         features,
         positions,
@@ -76,9 +87,10 @@ def select_codebook(
         min(recipe.n_atoms, n_candidates),
         weights=recipe.terms,
         grain_width=1.0,
-        n_threads=n_threads,
+        **resources._asdict(),
     )
-    return Codebook(features[picks.indices], positions[picks.indices], views, standardiser)
+    chosen = to_host(picks.indices)
+    return Codebook(to_host(features[chosen]), positions[chosen], views, standardiser)
 
 
 def encode(
@@ -86,7 +98,7 @@ def encode(
     rows: NDArray[np.intp],
     codebook: Codebook,
     recipe: Recipe,
-    n_threads: int | None,
+    resources: Resources,
 ) -> NDArray[np.float32]:
     """Return the SVM's input for these rows: their pooled patches beside their pooled codes."""
     dictionary = Dictionary(codebook.atoms)
@@ -96,7 +108,9 @@ def encode(
         patches = described.patches[block].reshape(-1, channels).astype(np.float32)
         if codebook.standardiser is not None:
             patches = codebook.standardiser(patches)
-        positions = _aligned_positions(described, block, codebook.views, recipe, n_threads)
+        positions = _aligned_positions(
+            described, block, codebook.views, recipe, resources.n_threads
+        )
         weights = SpatialWeights(
             recipe.position_scale * positions.reshape(-1, 2),
             recipe.position_scale * codebook.positions,
@@ -111,9 +125,9 @@ def encode(
             weights=weights,
             ridge=recipe.ridge,
             pooling="mean",
-            n_threads=n_threads,
+            **resources._asdict(),
         )
-        return np.hstack([described.pooled[block], codes])
+        return np.hstack([described.pooled[block], to_host(codes)])
 
     return np.vstack([encode_block(rows[i : i + _BLOCK]) for i in range(0, len(rows), _BLOCK)])
 

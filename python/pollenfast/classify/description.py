@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .._arrays import gpu_index, to_host
+from .._cuda.choice import open_gpu
 from ..features.grid import pool_rings
 from ..features.network import Network
 from ..features.patches import take_patches
@@ -21,7 +23,10 @@ class Description:
     pooled: NDArray[np.float32]
     """(n, n_pooled): the patches of each layer, averaged in rings, and then their spread."""
     patches: NDArray[np.float16]
-    """(n, n_patches, channels). They are most of a training run's memory, hence half precision."""
+    """(n, n_patches, channels). They are most of a training run's memory, hence half precision.
+
+    They stay on the GPU that the network and the kernels run on, unless they would crowd it.
+    """
     positions: NDArray[np.float32]
     """(n, n_patches, 2), in the square as the network saw it."""
     thumbnails: NDArray[np.float32]
@@ -32,15 +37,21 @@ class Description:
 
     def blank(self, n_rows: int) -> Self:
         """Return room for `n_rows` rows like these."""
-        return type(self)(*(np.empty((n_rows, *a.shape[1:]), a.dtype) for a in self._arrays()))
+        return type(self)(*(_room(array, n_rows) for array in self._arrays()))
 
     def put(self, start: int, rows: Self) -> None:
         """Overwrite the rows from `start` on."""
         for mine, theirs in zip(self._arrays(), rows._arrays(), strict=True):
-            mine[start : start + len(rows)] = theirs
+            mine[start : start + len(rows)] = to_host(theirs) if gpu_index(mine) is None else theirs
 
     def _arrays(self) -> list[NDArray]:
         return [getattr(self, field.name) for field in fields(self)]
+
+
+def _room(rows: NDArray, n_rows: int) -> NDArray:
+    """Return room beside `rows`, or on the host if it would take over half of their GPU."""
+    crowds = gpu_index(rows) is not None and rows[0].nbytes * n_rows > open_gpu().budget // 2
+    return np.empty((n_rows, *rows.shape[1:]), rows.dtype, like=None if crowds else rows)
 
 
 def describe(squares: Squares, network: Network, recipe: Recipe) -> Description:
@@ -52,7 +63,7 @@ def describe(squares: Squares, network: Network, recipe: Recipe) -> Description:
         pooled += [grids[layer].std(axis=(1, 2)) for layer in recipe.layers]
     patches = take_patches(squares, grids[recipe.layers[-1]], recipe.n_patches)
     return Description(
-        np.hstack(pooled),
+        to_host(np.hstack(pooled)),
         patches.features.reshape(n, -1, patches.features.shape[1]).astype(np.float16),
         patches.positions.reshape(n, -1, 2),
         thumbnails(squares),

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from ..features.network import BATCH_SIZE, Network
+from ..features.network import Network
 from ..graphs.alignment import canonical_views, match_views, thumbnails
 from ..io.progress import progress
 from ..io.squares import Squares
-from .codebook import Codebook, encode, select_codebook
+from .codebook import Codebook, Resources, encode, select_codebook
 from .description import Description, describe
 from .poses import draw_poses
 from .recipe import Recipe
@@ -44,7 +44,7 @@ class Pipeline:
 
     def describe(self, grains: Squares, views: NDArray[np.float32], n_poses: int) -> Description:
         """Run the network on each pose; `views` matter only to a recipe that turns pixels."""
-        step = max(1, BATCH_SIZE // n_poses)
+        step = max(1, self.network.batch_size // n_poses)
         with progress(total=len(grains), description="Network", enabled=self.verbose) as bar:
             for start in range(0, len(grains), step):
                 batch = grains[start : start + step]
@@ -69,9 +69,9 @@ class Pipeline:
         grain = rows // recipe.n_poses
         classes = np.unique(labels[grain], return_inverse=True)[1]
         codebook = select_codebook(
-            described, rows, classes, views, recipe, self.seed, self.n_threads
+            described, rows, classes, views, recipe, self.seed, self._resources
         )
-        pooled = encode(described, rows, codebook, recipe, self.n_threads)
+        pooled = encode(described, rows, codebook, recipe, self._resources)
         svm = LinearSVM(C=recipe.C, shrinkage=recipe.shrinkage or None)
         with threadpool_limits(self.n_threads, user_api="blas"):
             svm.fit(pooled, labels[grain], groups[grain])
@@ -81,8 +81,12 @@ class Pipeline:
         self, trained: Trained, described: Description, rows: NDArray[np.intp]
     ) -> NDArray[np.float64]:
         """Return the probabilities of the trained classes for these rows."""
-        pooled = encode(described, rows, trained.codebook, self.recipe, self.n_threads)
+        pooled = encode(described, rows, trained.codebook, self.recipe, self._resources)
         return trained.svm.predict_proba(pooled)
+
+    @property
+    def _resources(self) -> Resources:
+        return Resources(self.n_threads, self.network.placement.kernels)
 
     def _pose(self, grains: Squares, views: NDArray[np.float32], n_poses: int) -> Squares:
         poses = np.concatenate([draw_poses(grain, n_poses, self.seed) for grain in grains])

@@ -29,6 +29,12 @@ def add_running(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--threads", type=_positive, metavar="N", help="CPU threads (default: all available)"
     )
+    parser.add_argument(
+        "--device",
+        choices=("auto", "cpu", "cuda"),
+        default="auto",
+        help="where the network and the kernels run (default: a GPU if there is one)",
+    )
 
 
 def add_training(parser: ArgumentParser) -> None:
@@ -55,6 +61,7 @@ def new_model(args: Namespace) -> "PollenClassifier":
         backbone=args.backbone,
         weights=args.weights,
         n_threads=args.threads,
+        device=args.device,
         verbose=True,
     )
 

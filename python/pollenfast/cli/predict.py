@@ -34,6 +34,7 @@ def run(args: Namespace) -> int:
         args.output,
         weights=args.weights,
         n_threads=args.threads,
+        device=args.device,
         verbose=True,
     )
     summary = f"Labelled {counted(done.n_images, 'image')}, {done.n_unknown:,} as unknown."

@@ -1,6 +1,7 @@
 """The geometry of a grid of patches: positions, rings about the centre, and the foreground.
 
-Products here use einsum, not BLAS, whose idle threads would spin on the network's cores.
+Products here use einsum, not BLAS, whose idle threads would spin on the network's cores. Grids may
+be NumPy or CuPy arrays.
 """
 
 import numpy as np
@@ -33,7 +34,9 @@ def pool_rings(grids: NDArray[np.float32], n_rings: int) -> NDArray[np.float32]:
     ring = np.minimum((radius * n_rings).astype(int), n_rings - 1)
     members = (ring == np.arange(n_rings)[:, None]).astype(np.float32)
     members /= np.maximum(members.sum(axis=1, keepdims=True), 1)
-    pooled = np.einsum("rp,npc->nrc", members, grids.reshape(n, side * side, channels))
+    pooled = np.einsum(
+        "rp,npc->nrc", np.asarray(members, like=grids), grids.reshape(n, side * side, channels)
+    )
     return pooled.reshape(n, n_rings * channels)
 
 

@@ -1,8 +1,7 @@
 """A pretrained network, cut off after the last layer that is wanted."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from .._extras import requires
 from ..io.squares import Squares
 from .backbones import find_backbone
+from .placement import Placement, is_forked
 from .weights import Weights, WeightsPath, find_weights, read_tensors
 
 with requires("lab"):
@@ -18,15 +18,14 @@ with requires("lab"):
     from torchvision.models import get_model
     from torchvision.models.feature_extraction import create_feature_extractor
 
-# Larger batches are no faster on a CPU, and their activations fall out of its cache.
-BATCH_SIZE = 16
+# On a CPU, larger batches fall out of the cache; a GPU needs this many to be kept busy.
+_BATCH_SIZES = {"cpu": 16, "cuda": 128}
 
 # ImageNet's channel statistics, in 8-bit levels, with which every backbone here was trained.
 _MEAN = 255 * np.array([0.485, 0.456, 0.406], dtype=np.float32)
 _STD = 255 * np.array([0.229, 0.224, 0.225], dtype=np.float32)
 
-# torch's OpenMP threads do not survive a fork, and a child that asks for them waits for ever.
-_IMPORTING_PROCESS = os.getpid()
+_ON_CPU = Placement()
 
 
 class Network:
@@ -42,28 +41,51 @@ class Network:
         weights: WeightsPath | None = None,
         sha256: str | None = None,
         n_threads: int | None = None,
+        placement: Placement = _ON_CPU,
     ) -> None:
+        self.placement = placement
+        self.batch_size = _BATCH_SIZES[placement.network]
         self.weights = find_weights(find_backbone(backbone, layers), weights, sha256)
         with _torch_threads(n_threads):
-            self._trunk = _load_trunk(backbone, layers, self.weights)
+            self._trunk = _load_trunk(backbone, layers, self.weights, placement.network)
         self._n_threads = n_threads
 
     def __call__(self, squares: Squares) -> dict[str, NDArray[np.float32]]:
-        """Return (n, side, side, channels) for each layer, each patch x over max(1, ‖x‖)."""
-        # Permuting the pixels' own layout gives channels-last, the fastest on a CPU, for free.
-        pixels = torch.from_numpy((squares - _MEAN) / _STD).permute(0, 3, 1, 2)
-        with torch.inference_mode(), _torch_threads(self._n_threads):
-            return {
-                layer: torch.nn.functional.normalize(grid.permute(0, 2, 3, 1), dim=3, eps=1).numpy()
-                for layer, grid in self._trunk(pixels).items()
-            }
+        """Return (n, side, side, channels) for each layer, each patch x over max(1, ‖x‖).
+
+        Where the kernels run on the GPU, these are CuPy's views of the network's own output.
+        """
+        device = self.placement.network
+        with torch.inference_mode(), _torch_threads(self._n_threads), _full_precision(device):
+            levels, mean, std = (
+                torch.tensor(v, device=device) for v in (np.ascontiguousarray(squares), _MEAN, _STD)
+            )
+            # Permuting the pixels' own layout gives channels-last, the fastest, for free.
+            grids = self._trunk(((levels - mean) / std).permute(0, 3, 1, 2))
+            return {layer: self._hand_over(grid) for layer, grid in grids.items()}
+
+    def _hand_over(self, grid: torch.Tensor) -> NDArray[np.float32]:
+        patches = torch.nn.functional.normalize(grid.permute(0, 2, 3, 1), dim=3, eps=1)
+        if self.placement.kernels == self.placement.network == "cuda":
+            import cupy
+
+            return cupy.from_dlpack(patches)
+        return patches.cpu().numpy()
+
+
+def _full_precision(device: str) -> AbstractContextManager[object]:
+    """Keep cuDNN from its default, TF32, so that a model answers alike on both devices."""
+    if device == "cpu":
+        return nullcontext()
+    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
 
 
 @contextmanager
 def _torch_threads(n_threads: int | None) -> Iterator[None]:
     """Set torch's thread count, which belongs to the whole process, only for a while."""
     before = torch.get_num_threads()
-    torch.set_num_threads(n_threads or before if os.getpid() == _IMPORTING_PROCESS else 1)
+    # A forked child that asks for OpenMP threads waits for ever.
+    torch.set_num_threads(1 if is_forked() else n_threads or before)
     try:
         yield
     finally:
@@ -71,7 +93,9 @@ def _torch_threads(n_threads: int | None) -> Iterator[None]:
 
 
 @lru_cache(maxsize=2)
-def _load_trunk(name: str, layers: tuple[str, ...], weights: Weights) -> torch.nn.Module:
+def _load_trunk(
+    name: str, layers: tuple[str, ...], weights: Weights, device: str
+) -> torch.nn.Module:
     # On the meta device a network has shapes but no values, so none can be left random.
     with torch.device("meta"):
         whole = get_model(name).eval()
@@ -98,4 +122,4 @@ def _load_trunk(name: str, layers: tuple[str, ...], weights: Weights) -> torch.n
         # The copy lets go of the file, which safetensors maps into memory.
         state[key] = tensor.reshape(empty.shape).to(empty.dtype, copy=True)
     trunk.load_state_dict(state, assign=True)
-    return trunk.to(memory_format=torch.channels_last)
+    return trunk.to(device, memory_format=torch.channels_last)

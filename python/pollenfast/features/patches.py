@@ -11,7 +11,8 @@ from sklearn.utils import check_scalar
 from ..io.squares import ImageLike, Squares, square_batches
 from .backbones import find_backbone
 from .grid import foreground_cells, grid_positions
-from .network import BATCH_SIZE, Network
+from .network import Network
+from .placement import choose_placement
 from .weights import WeightsPath
 
 # The deepest layers have one patch for every 32 pixels.
@@ -59,6 +60,7 @@ class PatchExtractor:
     n_patches : how many patches to take from each image's foreground; None takes the whole grid
     weights : a safetensors or .pth file; None takes the weights from the Hugging Face hub
     n_threads : None uses torch's own setting
+    device : "cpu", or "cuda", which leaves the features on the GPU as a CuPy array
 
     Examples
     --------
@@ -73,6 +75,7 @@ class PatchExtractor:
     n_patches: int | None = None
     weights: WeightsPath | None = None
     n_threads: int | None = None
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         find_backbone(self.backbone, () if self.layer is None else (self.layer,))
@@ -84,11 +87,11 @@ class PatchExtractor:
     def stream(self, images: Iterable[ImageLike]) -> Iterator[Patches]:
         """Yield the patches of a few arrays or paths at a time, numbering images throughout."""
         layer = self.layer or find_backbone(self.backbone).usual_layers[-1]
-        network = Network(self.backbone, (layer,), self.weights, n_threads=self.n_threads)
-        for batch, squares in enumerate(
-            square_batches(images, self.size, BATCH_SIZE, self.n_threads)
-        ):
-            yield take_patches(squares, network(squares)[layer], self.n_patches, batch * BATCH_SIZE)
+        placement = choose_placement(self.device)
+        network = Network(self.backbone, (layer,), self.weights, None, self.n_threads, placement)
+        step = network.batch_size
+        for batch, squares in enumerate(square_batches(images, self.size, step, self.n_threads)):
+            yield take_patches(squares, network(squares)[layer], self.n_patches, batch * step)
 
     def transform(self, images: Iterable[ImageLike]) -> Patches:
         """Return the patches of all the arrays or paths."""

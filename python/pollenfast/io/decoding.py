@@ -10,7 +10,6 @@ from .._extras import requires
 from .pixels import TOO_LARGE, Planes, check_size
 
 with requires("lab"):
-    import imagecodecs
     import tifffile
     from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
@@ -45,6 +44,8 @@ def decode(file: BinaryIO) -> Planes:
         check_size(1, image.height, image.width)
         orientation = _orientation(image)
         file.seek(0)
+        with requires("lab"):
+            import imagecodecs
         return Planes(_upright(imagecodecs.png_decode(file.read())[np.newaxis], orientation))
 
 

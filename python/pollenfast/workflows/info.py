@@ -6,7 +6,16 @@ from importlib.metadata import PackageNotFoundError, version
 
 from .. import _core
 
-_PACKAGES = ("numpy", "scipy", "scikit-learn", "torch", "torchvision", "pillow", "tifffile")
+_PACKAGES = (
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "torch",
+    "torchvision",
+    "pillow",
+    "tifffile",
+    "cupy-cuda13x",
+)
 
 
 def describe_installation() -> dict[str, str]:

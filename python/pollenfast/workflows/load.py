@@ -10,7 +10,9 @@ with requires("lab"):
     from ..io.model_file import read_model
 
 
-def load(path: str | PathLike[str], weights: str | PathLike[str] | None = None) -> PollenClassifier:
+def load(
+    path: str | PathLike[str], weights: str | PathLike[str] | None = None, device: str = "auto"
+) -> PollenClassifier:
     """Load a model written by `PollenClassifier.save` or by ``pollenfast train``.
 
     Parameters
@@ -20,10 +22,12 @@ def load(path: str | PathLike[str], weights: str | PathLike[str] | None = None) 
     weights
         A file with the backbone's weights, to use in place of the source that the model names.
         They must be the weights that it was trained with.
+    device
+        "auto", "cpu" or "cuda", whichever the model was trained on.
 
     Raises
     ------
     ValueError
         If the file is no model, is cut off, or comes from a newer release.
     """
-    return PollenClassifier.from_stored(read_model(Path(path)), weights=weights)
+    return PollenClassifier.from_stored(read_model(Path(path)), weights, device)

@@ -30,6 +30,7 @@ def predict(
     *,
     weights: Path | None = None,
     n_threads: int | None = None,
+    device: str = "auto",
     verbose: bool = False,
 ) -> Prediction:
     """Label the images and folders in `inputs`, writing one row an image to the table `output`.
@@ -40,7 +41,7 @@ def predict(
     if not files:
         raise ValueError(f"no images found in {', '.join(map(str, inputs))}")
     # The one bar is the reader's, over all the files; the model would draw one for each batch.
-    model = load(model_file, weights).set_params(n_threads=n_threads, verbose=False)
+    model = load(model_file, weights, device).set_params(n_threads=n_threads, verbose=False)
     prepare_output(output, [model_file, model.weights, *files])
     skipped: list[str] = []
     counts: Counter[str] = Counter()
