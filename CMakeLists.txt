@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 project(pollenfast VERSION 0.1.0 LANGUAGES CXX)
 
 option(POLLENFAST_PYTHON "Build the Python extension" OFF)
+option(POLLENFAST_TESTS "Build the C++ tests" OFF)
 option(POLLENFAST_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -17,12 +18,16 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${POLLENFAST_WERROR})
 # variant the compiler gave it.
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
 
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 file(GLOB drivers CONFIGURE_DEPENDS cpp/src/*.cpp)
 add_library(pollenfast_core STATIC ${drivers})
 add_library(pollenfast::core ALIAS pollenfast_core)
-target_include_directories(pollenfast_core PUBLIC cpp/include PRIVATE cpp/src)
+set_target_properties(pollenfast_core PROPERTIES EXPORT_NAME core)
+target_include_directories(pollenfast_core
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
+  PRIVATE cpp/src)
 target_compile_features(pollenfast_core PUBLIC cxx_std_20)
 target_link_libraries(pollenfast_core PUBLIC Threads::Threads)
 
@@ -52,6 +57,22 @@ if(POLLENFAST_PYTHON)
   target_link_libraries(_core PRIVATE pollenfast::core)
   # The CUDA launch code shares the drivers' checks and plans.
   target_include_directories(_core PRIVATE cpp/src)
-  install(TARGETS _core DESTINATION pollenfast)
-  install(DIRECTORY cuda DESTINATION pollenfast)
+  # In a wheel, the install prefix is the Python package's folder.
+  install(TARGETS _core DESTINATION .)
+  install(DIRECTORY cuda DESTINATION .)
+endif()
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/pollenfast)
+write_basic_package_version_file(pollenfastConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS pollenfast_core EXPORT pollenfastTargets
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY cpp/include/ TYPE INCLUDE)
+install(EXPORT pollenfastTargets NAMESPACE pollenfast:: DESTINATION ${package_dir})
+install(FILES cmake/pollenfastConfig.cmake ${PROJECT_BINARY_DIR}/pollenfastConfigVersion.cmake
+  DESTINATION ${package_dir})
+
+if(POLLENFAST_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
 endif()

@@ -5,26 +5,77 @@ NATIVE := $(shell find cpp tests -name '*.[ch]pp') $(wildcard cuda/*)
 
 KERNEL_TESTS := tests/coding tests/selection tests/graphs
 
-.PHONY: demo test test-full sanitize lint format stubs bench gpu-check clean
+# The build tools stay in .venv, so that a second install compiles only what has changed.
+INSTALL := $(BIN)/pip install -q --no-build-isolation
+CONFIGURE := $(BIN)/cmake --log-level=WARNING -G Ninja -DCMAKE_MAKE_PROGRAM=$(CURDIR)/$(BIN)/ninja
+CTEST := $(BIN)/ctest --output-on-failure --no-tests=error --test-dir
+
+WERROR ?= OFF
+export SKBUILD_CMAKE_DEFINE := POLLENFAST_WERROR=$(WERROR)
+
+# Python with the pollenfast in folder $(1): -S keeps out the editable install.
+python_with = PYTHONPATH=$(1):$$($(BIN)/python -c 'import site; print(*site.getsitepackages())') \
+  $(BIN)/python -S
+
+.PHONY: demo test test-python test-cpp test-full core consumer consumer-wheel consumer-prefix \
+  sanitize sanitize-address sanitize-thread lint format stubs bench gpu-check clean
 
 demo: .venv/.lab
 	$(BIN)/pollenfast demo -o demo
 
-test: .venv/.test
+test: test-python test-cpp
+
+test-python: .venv/.test
 	$(BIN)/pytest
+
+test-cpp: core
+	$(CTEST) build/core
 
 # Adds the slow checks: inputs past 2³¹ entries (20 GB of memory), and the sanitizers.
 test-full: test sanitize
 	$(BIN)/pytest -m slow
 
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1
-sanitize: .venv/.test
-	$(BIN)/pip install -q --no-deps --upgrade --target build/sanitized . \
-	  -Cbuild-dir=build/sanitize -Cinstall.strip=false -Ccmake.define.CMAKE_CXX_FLAGS="$(SANITIZERS)"
+# The library and its tests, with no Python.
+core: .venv/.tools
+	$(CONFIGURE) -B build/core -DPOLLENFAST_TESTS=ON -DPOLLENFAST_WERROR=$(WERROR)
+	$(BIN)/cmake --build build/core
+
+consumer: consumer-wheel consumer-prefix
+
+# Builds and runs the example project in folder $(1), against the package under $(2).
+define run_consumer
+$(CONFIGURE) --fresh -S cpp/examples/consumer -B $(1) -DCMAKE_PREFIX_PATH="$(2)"
+$(BIN)/cmake --build $(1)
+$(CTEST) $(1)
+endef
+
+consumer-wheel: .venv/.test
+	$(INSTALL) --no-deps --upgrade --target build/wheel .
+	$(call run_consumer,build/$@,$$($(call python_with,build/wheel) -c 'import pollenfast; print(pollenfast.cmake_dir())'))
+
+consumer-prefix: core
+	$(BIN)/cmake --install build/core --prefix $(CURDIR)/build/prefix
+	$(call run_consumer,build/$@,$(CURDIR)/build/prefix)
+
+sanitize: sanitize-address sanitize-thread
+
+# The C++ tests, then the kernels' Python tests, which also run the CUDA source on the shim.
+sanitize-address: FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1
+sanitize-address: .venv/.test
+	$(INSTALL) --no-deps --upgrade --target build/sanitize/site . -Cbuild-dir=build/sanitize/address \
+	  -Cinstall.strip=false -Ccmake.build-type=None -Ccmake.define.CMAKE_CXX_FLAGS="$(FLAGS)" \
+	  -Ccmake.define.POLLENFAST_TESTS=ON -Ccmake.define.POLLENFAST_WERROR=OFF
+	$(CTEST) build/sanitize/address
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
-	  PYTHONPATH=build/sanitized:$$($(BIN)/python -c 'import site; print(*site.getsitepackages())') \
-	  $(BIN)/python -S -m pytest -q -k 'not backwards' $(KERNEL_TESTS)
+	  $(call python_with,build/sanitize/site) -m pytest -q --capture=sys -k 'not backwards' $(KERNEL_TESTS)
+
+sanitize-thread: FLAGS := -fsanitize=thread -O1 -g1
+sanitize-thread: .venv/.tools
+	$(CONFIGURE) -B build/sanitize/thread -DPOLLENFAST_TESTS=ON -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_FLAGS="$(FLAGS)"
+	$(BIN)/cmake --build build/sanitize/thread
+	$(CTEST) build/sanitize/thread
 
 lint: .venv/.dev
 	$(BIN)/ruff check
@@ -62,7 +113,12 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+# Setuptools builds the benchmarks' peers that publish no wheel.
+.venv/.tools: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q --upgrade scikit-build-core pybind11 cmake ninja setuptools
+	@touch $@
+
 # One stamp an extra. Python files are used where they lie; C++ changes rebuild the extension.
-.venv/.%: pyproject.toml CMakeLists.txt $(NATIVE) | $(BIN)/python
-	$(BIN)/pip install -q -e '.[$*]'
+.venv/.%: .venv/.tools CMakeLists.txt $(wildcard cmake/*) $(NATIVE)
+	$(INSTALL) -e '.[$*]'
 	@touch $@

@@ -1,3 +1,4 @@
+from ._cmake import cmake_dir as cmake_dir
 from ._core import ConvergenceError as ConvergenceError
 from ._cuda.choice import NoGpuError as NoGpuError
 from .classify.classifier import PollenClassifier as PollenClassifier

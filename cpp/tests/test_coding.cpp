@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "check.hpp"
+#include "pollenfast/coding.hpp"
+#include "samples.hpp"
+
+namespace pollenfast::test {
+namespace {
+
+Floats dense(const Codes& codes) {
+  Matrix matrix{codes.shape.rows, codes.shape.cols};
+  for (std::size_t i = 0; i < matrix.rows; ++i) {
+    for (auto at = codes.offsets[i]; at < codes.offsets[i + 1]; ++at) {
+      matrix.view()(i, codes.indices[at]) = codes.values[at];
+    }
+  }
+  return matrix.values;
+}
+
+// On orthonormal atoms every coder has a closed form.
+const Matrix kAxes{2, 2, {1, 0, 0, 1}};
+const Matrix kRows{2, 2, {3, -4, 0.5, 6}};
+
+TEST(the_lasso_and_saco1_shrink_by_alpha_times_each_form_of_weight) {
+  const Matrix shared{1, 2, {2, 1}}, own{2, 2, {1, 2, 0, 3}}, places{2, 1, {0, 2}};
+  for (const auto coder : {weighted_lasso, saco1}) {
+    const auto code = [&](Weights weights) {
+      return dense(coder(kRows, Dictionary(kAxes), {.alpha = 1, .weights = weights}, {}));
+    };
+    CHECK(near(code({}), {2, -3, 0, 5}));
+    CHECK(near(code(AtomWeights{shared}), {1, -3, 0, 5}));
+    CHECK(near(code(SampleWeights{own}), {2, -2, 0.5, 3}));
+    CHECK(near(code(SpatialWeights{places, places, 0.25}), {2.75, -1.75, 0, 5.75}));
+  }
+}
+
+TEST(a_positive_lasso_stores_no_negative_coefficient) {
+  const Codes codes = weighted_lasso(kRows, Dictionary(kAxes), {.alpha = 1, .positive = true});
+  CHECK(codes.offsets == Indices{0, 1, 2});
+  CHECK(near(dense(codes), {2, 0, 0, 5}));
+}
+
+TEST(saco2_divides_by_one_plus_the_ridge_times_the_squared_weight) {
+  const Matrix shared{1, 2, {1, 2}}, own{2, 2, {1, 2, 0, 1}};
+  const auto code = [&](Weights weights) {
+    return dense(saco2(kRows, Dictionary(kAxes), {.alpha = 0.25, .weights = weights, .ridge = 1}));
+  };
+  CHECK(near(code(AtomWeights{shared}), {1.25, -0.55, 0, 0.95}));
+  CHECK(near(code(SampleWeights{own}), {1.25, -0.55, 0.25, 2.75}));
+}
+
+TEST(lasso_codes_meet_the_optimality_conditions) {
+  const Matrix X = random_matrix(37, 29, 1), atoms = random_matrix(83, 29, 2);
+  const Matrix weights = random_matrix(37, 83, 3, 0.5);
+  const float alpha = 0.5;
+  const Codes codes =
+      weighted_lasso(X, Dictionary(atoms), {.alpha = alpha, .weights = SampleWeights{weights}});
+  const Matrix code{X.rows, atoms.rows, dense(codes)};
+  for (std::size_t i = 0; i < X.rows; ++i) {
+    Doubles residual(X.view().row(i), X.view().row(i + 1));
+    for (std::size_t k = 0; k < atoms.rows; ++k) {
+      for (std::size_t j = 0; j < X.cols; ++j) residual[j] -= code(i, k) * atoms(k, j);
+    }
+    double breach = 0, scale = 0;
+    for (std::size_t k = 0; k < atoms.rows; ++k) {
+      double slope = 0, correlation = 0;
+      for (std::size_t j = 0; j < X.cols; ++j) {
+        slope += residual[j] * atoms(k, j);
+        correlation += X(i, j) * atoms(k, j);
+      }
+      const double penalty = alpha * weights(i, k);
+      breach =
+          std::max(breach, code(i, k) == 0 ? std::abs(slope) - penalty
+                                           : std::abs(slope - std::copysign(penalty, code(i, k))));
+      scale = std::max(scale, std::abs(correlation));
+    }
+    CHECK(breach <= kLassoTolerance * scale && codes.violation[i] <= kLassoTolerance);
+  }
+}
+
+TEST(pooling_takes_the_mean_or_the_largest_size_and_zeroes_empty_groups) {
+  const Indices groups{1, 1};
+  const auto pool = [&](Coder coder, Pooling pooling) {
+    Matrix pooled{2, 2, {9, 9, 9, 9}};
+    encode_pooled(kRows, Dictionary(kAxes), {.alpha = 1, .ridge = 1}, {groups, coder, pooling},
+                  pooled.view());
+    return pooled.values;
+  };
+  CHECK(near(pool(Coder::lasso, Pooling::mean), {0, 0, 1, 1}));
+  CHECK(near(pool(Coder::saco1, Pooling::max), {0, 0, 2, 5}));
+  CHECK(near(pool(Coder::saco2, Pooling::mean), {0, 0, 0.25, 0.5}));
+}
+
+TEST(a_dictionary_keeps_its_own_atoms_and_copies_share_them) {
+  const Dictionary dictionary(Matrix{1, 2, {3, 4}});
+  CHECK(dictionary.atoms().rows == 1 && dictionary.atoms()(0, 1) == 4);
+  CHECK(Dictionary(dictionary).atoms().data == dictionary.atoms().data);
+}
+
+TEST(no_rows_give_no_codes) {
+  for (const auto coder : {weighted_lasso, saco1, saco2}) {
+    const Codes codes = coder(Matrix{0, 2}, Dictionary(kAxes), {.alpha = 1}, {});
+    CHECK(codes.shape == Shape{0, 2} && codes.offsets == Indices{0} && codes.values.empty());
+  }
+}
+
+TEST(bad_input_to_a_coder_is_refused_by_name) {
+  const Dictionary axes(kAxes);
+  const Matrix negative{1, 2, {1, -1}};
+  CHECK_REFUSED("at least one row", Dictionary(Matrix{0, 2}));
+  CHECK_REFUSED("at most 32768", Dictionary(Matrix{kMaxAtoms + 1, 1}));
+  for (const auto coder : {weighted_lasso, saco1, saco2}) {
+    CHECK_REFUSED("X has shape", coder(Matrix{1, 3}, axes, {}, {}));
+    CHECK_REFUSED("X[1, 0] is NaN", coder(Matrix{2, 2, {0, 0, NAN, 0}}, axes, {}, {}));
+    CHECK_REFUSED("alpha", coder(kRows, axes, {.alpha = -1}, {}));
+    CHECK_REFUSED("weights", coder(kRows, axes, {.weights = AtomWeights{negative}}, {}));
+  }
+  CHECK_REFUSED("positive", saco1(kRows, axes, {.positive = true}));
+  Matrix pooled{2, 2};
+  const Indices groups{0, 2};
+  CHECK_REFUSED("groups[1] is 2", encode_pooled(kRows, axes, {}, {groups}, pooled.view()));
+}
+
+TEST(a_code_that_float32_cannot_hold_is_a_convergence_error) {
+  const Dictionary twins(Matrix{2, 2, {1, 0, 1, 3e-5f}});
+  const Matrix row{1, 2, {0.0123f, 1.2345f}};
+  CHECK(throws<ConvergenceError>([&] { weighted_lasso(row, twins, {.alpha = 0}); }));
+}
+
+}  // namespace
+}  // namespace pollenfast::test
