@@ -42,8 +42,9 @@ const char* failure;
 void (*kernel)(void**);
 void** kernel_arguments;
 
-// Unlike swapcontext, this pair makes no system call.
-[[gnu::noipa]] void jump(Fibre& to) { __builtin_longjmp(to.place, 1); }
+// Unlike swapcontext, this pair makes no system call. AddressSanitizer would add one to each jump,
+// and warn that it does not know the stack.
+[[gnu::noipa, gnu::no_sanitize_address]] void jump(Fibre& to) { __builtin_longjmp(to.place, 1); }
 [[gnu::noipa]] void transfer(Fibre& from, Fibre& to) {
   if (!__builtin_setjmp(from.place)) jump(to);
 }
