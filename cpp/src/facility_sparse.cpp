@@ -69,6 +69,8 @@ class SparseRows {
     return {columns.data(), values.data(), columns.size()};
   }
 
+  std::vector<Candidate> after_first_pick(Index) const { return {}; }
+
  private:
   std::size_t begin(Index i) const { return matrix_.offsets[i]; }
   std::size_t end(Index i) const { return matrix_.offsets[i + 1]; }

@@ -27,16 +27,18 @@ inline double exact_gain(std::span<const std::int32_t> columns, const float* val
 
 /// Sets the bound of each candidate to bound(index, scratch), on as many threads as pay.
 template <class Rows, class Bound>
-void set_bounds(std::span<Candidate> candidates, std::size_t entries, const Execution& execution,
-                Bound bound) {
-  // Reading this many entries takes about as long as starting a thread.
-  constexpr std::size_t kChunkEntries = std::size_t{1} << 18;
+void set_bounds(std::span<Candidate> candidates, std::size_t entries, Team& team,
+                const Execution& execution, Bound bound) {
+  // Reading this many entries takes several times as long as handing them to another thread.
+  constexpr std::size_t kChunkEntries = std::size_t{1} << 15;
   const std::size_t chunks = std::max<std::size_t>(1, entries / kChunkEntries);
-  parallel_workers(candidates.size(), (candidates.size() + chunks - 1) / chunks, execution, [&] {
-    return [&, scratch = typename Rows::Scratch()](std::size_t begin, std::size_t end) mutable {
-      for (Candidate& c : candidates.subspan(begin, end - begin)) c.bound = bound(c.index, scratch);
-    };
-  });
+  parallel_workers(
+      team, candidates.size(), (candidates.size() + chunks - 1) / chunks, execution, [&] {
+        return [&, scratch = typename Rows::Scratch()](std::size_t begin, std::size_t end) mutable {
+          for (Candidate& c : candidates.subspan(begin, end - begin))
+            c.bound = bound(c.index, scratch);
+        };
+      });
 }
 
 /// `cover` holds the largest picked entry of each column. `rows` reads it, and offers:
@@ -44,16 +46,18 @@ void set_bounds(std::span<Candidate> candidates, std::size_t entries, const Exec
 ///   cost(i)                    the work of bound(i), in dense entries;
 ///   first_bound(i, scratch)    a bound under the empty cover, after checking the row;
 ///   bound(i, scratch)          a bound under today's cover, for several rows at once;
-///   survivors(i, scratch)      the entries that exact_gain needs.
+///   survivors(i, scratch)      the entries that exact_gain needs;
+///   after_first_pick(i)        new bounds for all other rows if it has them ready, or else none.
 template <class Rows>
 Selection lazy_greedy(Rows& rows, std::span<float> cover, std::size_t k,
                       const Execution& execution) {
   // Batches grow fast enough to feed threads, and slowly enough to find a strong leader first.
   constexpr std::size_t kGrowth = 8;
 
+  Team team;
   std::vector<Candidate> batch(rows.size());
   for (Index i = 0; i < batch.size(); ++i) batch[i].index = i;
-  set_bounds<Rows>(batch, rows.entries(), execution,
+  set_bounds<Rows>(batch, rows.entries(), team, execution,
                    [&](Index i, auto& scratch) { return rows.first_bound(i, scratch); });
   GainHeap heap(std::exchange(batch, {}));
 
@@ -66,7 +70,7 @@ Selection lazy_greedy(Rows& rows, std::span<float> cover, std::size_t k,
       for (batch.clear(); batch.size() < size && heap.challenges(leader);) {
         cost += rows.cost(batch.emplace_back(heap.pop()).index);
       }
-      set_bounds<Rows>(batch, cost, execution,
+      set_bounds<Rows>(batch, cost, team, execution,
                        [&](Index i, auto& own) { return rows.bound(i, own); });
       // With the most promising first, hardly any other needs its exact gain.
       std::iter_swap(batch.begin(), std::max_element(batch.begin(), batch.end()));
@@ -84,6 +88,9 @@ Selection lazy_greedy(Rows& rows, std::span<float> cover, std::size_t k,
     const auto list = rows.survivors(leader.index, scratch);
     for (std::size_t e = 0; e < list.size; ++e) {
       cover[list.columns[e]] = std::max(cover[list.columns[e]], list.values[e]);
+    }
+    if (picks.indices.empty()) {
+      if (batch = rows.after_first_pick(leader.index); !batch.empty()) heap = GainHeap(batch);
     }
     picks.indices.push_back(leader.index);
     picks.gains.push_back(leader.bound);

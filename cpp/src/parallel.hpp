@@ -5,12 +5,12 @@
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <functional>
 #include <mutex>
-#include <system_error>
-#include <thread>
-#include <vector>
+#include <utility>
 
 #include "pollenfast/execution.hpp"
+#include "team.hpp"
 
 namespace pollenfast {
 
@@ -27,7 +27,7 @@ inline void poll(const Execution& execution) {
 /// once, for a callable that owns its scratch memory, then worker(begin, end) for each chunk that
 /// it takes. If chunks throw, the earliest one's exception is rethrown, whatever the threads.
 template <class MakeWorker>
-void parallel_workers(std::size_t count, std::size_t grain, const Execution& execution,
+void parallel_workers(Team& team, std::size_t count, std::size_t grain, const Execution& execution,
                       MakeWorker make_worker) {
   if (count == 0) return;
   const std::size_t chunks = (count + grain - 1) / grain;
@@ -53,18 +53,20 @@ void parallel_workers(std::size_t count, std::size_t grain, const Execution& exe
       }
     }
   };
-  {
-    const std::size_t threads =
-        chunks == 1 ? 1 : std::min<std::size_t>(chunks, thread_count(execution));
-    std::vector<std::jthread> others;
-    try {
-      while (others.size() + 1 < threads) others.emplace_back(work, false);
-    } catch (const std::system_error&) {
-      // The system has no more threads to give; those that started share all the work.
-    }
+  if (chunks == 1) {
     work(true);
+  } else {
+    team.run(std::min<std::size_t>(chunks, thread_count(execution)), std::ref(work));
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+/// The same for a step that is long enough to pay for starting its own threads.
+template <class MakeWorker>
+void parallel_workers(std::size_t count, std::size_t grain, const Execution& execution,
+                      MakeWorker make_worker) {
+  Team team;
+  parallel_workers(team, count, grain, execution, std::move(make_worker));
 }
 
 /// The same for a body(begin, end) that needs no scratch memory.

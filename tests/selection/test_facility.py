@@ -225,3 +225,13 @@ def test_a_long_call_answers_ctrl_c():
             facility_location(np.broadcast_to(np.ones(10**6, np.float32), (10**6, 10**6)), 2)
     finally:
         signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.mark.parametrize("width", [1, 0.02], ids=["swept", "listed"])
+@pytest.mark.parametrize("guess", ["right", "wrong"])
+def test_a_guess_at_the_first_pick_changes_nothing(isa, width, guess):
+    line = np.random.default_rng(0).normal(size=700)
+    similarity = np.exp(-np.square((line[:, None] - line) / width)) - 0.01
+    if guess == "wrong":  # The guess goes by columns, and this one is light.
+        similarity[line.argmax(), ::2] = 2
+    assert_plain(similarity, 60)

@@ -24,14 +24,17 @@ POLLENFAST_INLINE void prefetch(const void* begin, std::size_t bytes) {
     __builtin_prefetch(static_cast<const char*>(begin) + b);
 }
 
+template <bool kAlsoSum>
 Sweep sweep(const float* row, const float* cover, std::size_t n, std::uint64_t* marks) {
   prefetch(row, smaller(n, kAhead) * sizeof(float));
-  double total = 0;
+  double total = 0, plain_total = 0;
   std::size_t survivors = 0;
   IntVec non_finite{};
   for (std::size_t j = 0; j < n;) {
-    Vec sum{};
-    const auto add = [&](Vec excess) {
+    Vec sum{}, plain_sum{};
+    const auto add = [&](Vec entries, Vec covered) {
+      const Vec excess = entries - covered;
+      if constexpr (kAlsoSum) plain_sum += max(entries, Vec{});
       sum += max(excess, Vec{});
       non_finite |= IntVec(excess - excess);  // Zero, or else NaN.
       return std::uint64_t{greater(excess, Vec{})};
@@ -41,20 +44,21 @@ Sweep sweep(const float* row, const float* cover, std::size_t n, std::uint64_t* 
       std::uint64_t word = 0;
       if (j + kMarkBits <= n) {
         for (std::size_t b = 0; b < kMarkBits; b += kLanes) {
-          word |= add(load(row + j + b) - load(cover + j + b)) << b;
+          word |= add(load(row + j + b), load(cover + j + b)) << b;
         }
       } else {
         for (std::size_t b = 0; j + b < n; b += kLanes) {
           const std::size_t left = smaller(n - j - b, kLanes);
-          word |= add(load_first(row + j + b, left) - load_first(cover + j + b, left)) << b;
+          word |= add(load_first(row + j + b, left), load_first(cover + j + b, left)) << b;
         }
       }
       *marks++ = word;
       survivors += __builtin_popcountll(word);
     }
     total += reduce_sum(sum);
+    plain_total += reduce_sum(plain_sum);
   }
-  return {total * kHeadroom, survivors, lane_bits(non_finite != 0) == 0};
+  return {total * kHeadroom, plain_total * kHeadroom, survivors, lane_bits(non_finite != 0) == 0};
 }
 
 void collect(const float* row, const std::uint64_t* marks, std::size_t n, Survivors& out) {
@@ -105,6 +109,6 @@ double prune(Survivors& survivors, const float* cover) {
 
 }  // namespace
 
-const CoverageKernels coverage_kernels_table{sweep, collect, prune};
+const CoverageKernels coverage_kernels_table{sweep<false>, sweep<true>, collect, prune};
 
 }  // namespace pollenfast::POLLENFAST_TARGET

@@ -22,6 +22,7 @@ inline constexpr std::size_t kSurvivorSlack = 16;
 
 struct Sweep {
   double bound;           ///< At least the sum of max(entry - cover, 0), whatever the rounding.
+  double sum;             ///< The same under an empty cover; from `sweep_and_sum` only.
   std::size_t survivors;  ///< How many entries exceed the cover.
   bool finite;            ///< Whether every entry - cover is finite.
 };
@@ -29,6 +30,7 @@ struct Sweep {
 struct CoverageKernels {
   /// Reads a whole row, and sets a bit of `marks` for each survivor.
   Sweep (*sweep)(const float* row, const float* cover, std::size_t n, std::uint64_t* marks);
+  Sweep (*sweep_and_sum)(const float* row, const float* cover, std::size_t n, std::uint64_t* marks);
   /// Fills `out` with the entries that a sweep marked.
   void (*collect)(const float* row, const std::uint64_t* marks, std::size_t n, Survivors& out);
   /// Drops the entries that no longer exceed the cover, and returns a bound as `sweep` does.
