@@ -1,9 +1,12 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
 from pollenfast import align
-from pollenfast.graphs.alignment import Turns
+from pollenfast.graphs._sampling import sample
+from pollenfast.graphs.alignment import Turns, canonical_views, find_views
 
 
 def spots(*centres):
@@ -67,3 +70,50 @@ def test_one_blank_image_is_its_own_view():
 def test_bad_arguments_are_named(images, options, message):
     with pytest.raises(ValueError, match=message):
         align(images, **options)
+
+
+def test_views_are_the_same_from_align_a_list_an_iterator_and_a_memory_map(tmp_path):
+    grains = np.random.default_rng(0).integers(0, 256, (60, 12, 12), np.uint8)
+    np.testing.assert_array_equal(find_views(grains), align(grains).views)
+    np.save(tmp_path / "grains.npy", grains)
+    expected = find_views(list(grains), n_candidates=9)
+    for form in (iter(grains), np.load(tmp_path / "grains.npy", mmap_mode="r")):
+        np.testing.assert_array_equal(find_views(form, n_candidates=9), expected)
+
+
+@pytest.mark.parametrize("period", [2, 4, 100, 1000])
+def test_the_sample_favours_no_part_of_a_sorted_or_periodic_order(period):
+    chosen = np.array(sample(range(100_000), 1000, lambda index, _: index))
+    assert len(set(chosen)) == 1000
+    for in_one_half in (chosen < 50_000, chosen % period < period / 2):
+        assert in_one_half.mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_alternating_shapes_each_get_a_view():
+    both = align([HOOK, RING]).views
+    views = canonical_views(np.tile(both, (1000, 1, 1)), 2, 4)
+    assert {view.tobytes() for view in views} == {view.tobytes() for view in both}
+
+
+def test_a_stream_of_grains_is_not_held():
+    tracemalloc.start()
+    find_views((np.full((64, 64), 0.5) for _ in range(5000)), size=40, n_candidates=10)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4e6  # Their thumbnails alone would take 32 MB.
+
+
+@pytest.mark.parametrize(
+    ("images", "options", "message"),
+    [
+        (iter([]), {}, "images is empty"),
+        (HOOK, {}, "one image"),
+        ("grain.png", {}, "the one path"),
+        ([HOOK, np.ones(3)], {}, r"images\[1\]"),
+        ([HOOK], {"n_candidates": 1}, "n_candidates"),
+        ([HOOK], {"size": 0}, "size"),
+    ],
+)
+def test_find_views_names_bad_arguments(images, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        find_views(images, **options)

@@ -1,18 +1,28 @@
 """Turning each grain to the nearest of a few canonical views."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ..io.squares import ImageLike, Squares, grey_thumbnails, shrink_all, turn
+from ..io.squares import (
+    ImageLike,
+    Squares,
+    grey_thumbnails,
+    shrink,
+    shrink_all,
+    square_batches,
+    turn,
+)
+from ._sampling import sample
 from .medoids import k_medoids
 from .rotation import rotation_graph
 
 THUMBNAIL_SIDE = 40
 # Views are chosen among at most this many grains, which bounds the n × n graph.
-_MAX_CANDIDATES = 1000
+_CANDIDATES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +87,7 @@ def align(
     """Turn, and if need be mirror, each grain to the nearest of a few canonical views.
 
     The views are the medoids of the grains' 40 × 40 grey thumbnails, under the least distance
-    over all turns and mirror images.
+    over all turns and mirror images. For more grains than fit in memory, see `find_views`.
 
     Parameters
     ----------
@@ -103,6 +113,45 @@ def align(
     return Aligned(turns.move_pixels(squares), turns, views)
 
 
+def find_views(
+    images: Iterable[ImageLike],
+    n_views: int = 2,
+    *,
+    size: int = 128,
+    n_angles: int = 36,
+    n_candidates: int = _CANDIDATES,
+    n_threads: int | None = None,
+) -> NDArray[np.float32]:
+    """Find the views that `align` would, in memory that does not grow with the number of grains.
+
+    They are the medoids of a fixed random sample of `n_candidates` grains. `images` may be an
+    iterator or a memory map, and grains outside the sample are neither decoded nor checked. The
+    other parameters are those of `align`, which takes the (n_views, 40, 40) result as `views`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> find_views((rng.random((64, 64)) for _ in range(500)), n_candidates=20).shape
+    (2, 40, 40)
+    """
+    _check_n_views(n_views)
+    if n_candidates < n_views:
+        raise ValueError(f"n_candidates must be at least n_views ({n_views}), got {n_candidates}")
+    # The reader refuses a bad size, and one image or path that is given in place of many.
+    unspent = images if isinstance(images, str | os.PathLike | np.ndarray) else []
+    next(square_batches(unspent, size, 1, 1), None)
+
+    def read(index: int, image: ImageLike) -> NDArray[np.float32]:
+        try:
+            return thumbnails(shrink(image, size)[None])[0]
+        except ValueError as error:
+            if isinstance(image, str | os.PathLike):
+                raise
+            raise ValueError(f"images[{index}]: {error}") from error
+
+    return _medoids(sample(images, n_candidates, read), n_views, n_angles, n_threads)
+
+
 def thumbnails(squares: Squares) -> NDArray[np.float32]:
     """Return 40 × 40 grey copies, standardised so that the lamp does not choose the view."""
     grey = grey_thumbnails(squares, THUMBNAIL_SIDE)
@@ -115,14 +164,23 @@ def canonical_views(
     small: NDArray[np.float32], n_views: int, n_angles: int, n_threads: int | None = None
 ) -> NDArray[np.float32]:
     """Return the medoids of the thumbnails, or all of them if they are fewer than `n_views`."""
+    _check_n_views(n_views)
+    return _medoids(sample(small, _CANDIDATES, lambda _, grey: grey), n_views, n_angles, n_threads)
+
+
+def _check_n_views(n_views: int) -> None:
     if n_views < 1:
         raise ValueError(f"n_views must be at least 1, got {n_views}")
-    if len(small) == 0:
+
+
+def _medoids(
+    candidates: list[NDArray[np.float32]], n_views: int, n_angles: int, n_threads: int | None
+) -> NDArray[np.float32]:
+    if not candidates:
         raise ValueError("images is empty, so it has no canonical views")
-    candidates = small[:: -(-len(small) // _MAX_CANDIDATES)]
-    graph = rotation_graph(candidates, n_angles=n_angles, flip=True, n_threads=n_threads)
-    medoids = k_medoids(graph.distance, min(n_views, len(candidates)), n_threads=n_threads)
-    return candidates[medoids.indices]
+    small = np.stack(candidates)
+    graph = rotation_graph(small, n_angles=n_angles, flip=True, n_threads=n_threads)
+    return small[k_medoids(graph.distance, min(n_views, len(small)), n_threads=n_threads).indices]
 
 
 def match_views(
