@@ -8,6 +8,7 @@
 #include "arrays.hpp"
 #include "graph_checks.hpp"
 #include "kernels/rotation.hpp"
+#include "nearest_centres.hpp"
 #include "polar_plan.hpp"
 #include "screen_rules.hpp"
 
@@ -64,6 +65,13 @@ auto knn(const py::array& X, std::int64_t k, Threads n_threads) {
   Neighbours result = without_gil(
       [&] { return precise ? knn_graph(*precise, k, run) : knn_graph(matrix, k, run); });
   return std::tuple(to_numpy(std::move(result.indices)), to_numpy(std::move(result.distances)));
+}
+
+auto centres(const py::array& X, const Array<float>& centres, std::size_t count,
+             Threads n_threads) {
+  const InputMatrix points = input_matrix(X, "X"), means = input_matrix(centres, "centres");
+  const Execution run = execution(n_threads);
+  return to_numpy(without_gil([&] { return nearest_centres(points, means, count, run); }));
 }
 
 auto rotation(const py::array& images, const std::optional<py::array>& reference,
@@ -144,6 +152,7 @@ void bind_rotation_set_up(py::module_& module) {
 void bind_graphs(py::module_& module) {
   using namespace py::literals;
   module.def("knn_graph", knn, "X"_a, "k"_a, "n_threads"_a);
+  module.def("nearest_centres", centres, "X"_a, "centres"_a, "count"_a, "n_threads"_a);
   module.def("rotation_graph", rotation, "images"_a, "reference"_a, "n_angles"_a, "flip"_a,
              "n_threads"_a);
   module.def("k_medoids", medoids, "distance"_a, "k"_a, "init"_a, "n_threads"_a);

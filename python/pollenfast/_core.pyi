@@ -55,6 +55,7 @@ __all__: list[str] = [
     "k_medoids",
     "knn_graph",
     "lasso_give_up_on",
+    "nearest_centres",
     "plan_exemplars",
     "refuse_ridge",
     "refuse_sample",
@@ -296,6 +297,12 @@ def knn_graph(
     n_threads: typing.SupportsInt | typing.SupportsIndex | None,
 ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float32]]: ...
 def lasso_give_up_on(row: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+def nearest_centres(
+    X: numpy.ndarray,
+    centres: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    count: typing.SupportsInt | typing.SupportsIndex,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> numpy.typing.NDArray[numpy.int32]: ...
 def plan_exemplars(
     shape: tuple[
         typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex

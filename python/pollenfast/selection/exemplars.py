@@ -14,6 +14,7 @@ from .._arrays import as_array, gpu_index
 from .._cuda import exemplars as cuda
 from .._cuda.choice import find_gpu
 from .._cuda.gpu import Gpu, stand_in
+from ._cells import Features, approximate_graph
 from ._sparse import SparseRows, has_sparse_rows, sparse_rows
 from .picks import Selection
 
@@ -54,6 +55,8 @@ DEFAULT_WEIGHTS = ExemplarWeights()
 PAPER_WEIGHTS = ExemplarWeights(
     spatial=0.01, discriminative=0.01, balanced=20.0, compact=2.0, normalise=False
 )
+# Here the exact graph takes about 40 s of one core for 512 features, and its time grows as n².
+MOST_EXACT = 100_000
 
 
 def select_exemplars(
@@ -65,6 +68,7 @@ def select_exemplars(
     weights: ExemplarWeights = DEFAULT_WEIGHTS,
     grain_width: float | None = None,
     n_neighbours: int = 11,
+    exact: bool | None = None,
     n_threads: int | None = None,
     device: str | None = None,
 ) -> Selection:
@@ -89,6 +93,9 @@ def select_exemplars(
         positions' extent if that is larger.
     n_neighbours : int
         The neighbours of each patch, or all other patches if there are fewer.
+    exact : bool, optional
+        Whether neighbours are sought among all patches, or only within overlapping k-means cells.
+        By default the search is exact up to 100,000 patches. Any patch may be picked either way.
     n_threads : int, optional
         By default, every CPU that this process may use. The result does not depend on it.
     device : str, optional
@@ -107,13 +114,21 @@ def select_exemplars(
             points = gpu.view(features, "features")
             task = _task(gpu, positions, labels, k, weights, grain_width)
             _core.check_patches(stand_in(points), *task, n_neighbours)
-            graph = cuda.neighbour_graph(gpu, points, n_neighbours if k else 0)
+            if _approximates(points, k, exact):
+                graph = approximate_graph(Features(points, gpu, n_threads), n_neighbours)
+            else:
+                graph = cuda.neighbour_graph(gpu, points, n_neighbours if k else 0)
             return _select_on_gpu(
                 gpu, SparseRows((len(points), len(points)), *graph), task, n_threads
             )
     points = as_array(features, "features")
     task = _task(None, positions, labels, k, weights, grain_width)
-    return Selection(*_core.select_exemplars(points, *task, n_neighbours, n_threads))
+    _core.check_patches(points, *task, n_neighbours)
+    if not _approximates(points, k, exact):
+        return Selection(*_core.select_exemplars(points, *task, n_neighbours, n_threads))
+    graph = approximate_graph(Features(points, None, n_threads), n_neighbours)
+    arguments = (len(points), len(points)), *graph, *task, n_threads
+    return Selection(*_core.select_exemplars_on_graph(*arguments))
 
 
 def select_exemplars_on_graph(
@@ -145,6 +160,12 @@ def select_exemplars_on_graph(
     task = _task(None, positions, labels, k, weights, grain_width)
     arguments = *rows, *task, n_threads
     return Selection(*_core.select_exemplars_on_graph(*arguments))
+
+
+def _approximates(points: Any, k: int, exact: bool | None) -> bool:
+    """Without picks or features there is nothing to search, and the exact path only checks."""
+    wanted = len(points) > MOST_EXACT if exact is None else not exact
+    return wanted and k > 0 and points.size > 0
 
 
 def _select_on_gpu(gpu: Gpu, graph: SparseRows, task: _Task, n_threads: int | None) -> Selection:
