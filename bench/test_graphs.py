@@ -1,5 +1,3 @@
-import faiss
-import kmedoids
 import numpy as np
 import pytest
 import torch
@@ -8,6 +6,9 @@ from torch.nn import functional
 
 import pollenfast as pf
 from bench import data
+from bench.peers import peer
+
+faiss, kmedoids = peer("faiss"), peer("kmedoids")
 
 SIDE = 40
 N_ANGLES = 36
@@ -48,7 +49,7 @@ def test_rotation_graph_2000_grains(race, threads, data_dir, benchmark):
     answers = race(
         lambda: pf.rotation_graph(images, N_ANGLES, n_threads=threads).distance,
         {"torch": lambda: rendered_poses(images)},
-        target=10,
+        target=20,
     )
     pairs = ~np.eye(len(images), dtype=bool)
     ours, theirs = answers["pollenfast"][pairs], answers["torch"][pairs]
@@ -69,21 +70,30 @@ def torch_neighbours(X, k):
     return (nearest[:, 1:] + norms[:, None]).clamp(min=0).sqrt().numpy()
 
 
-def test_knn_graph_30000_patches(race, threads, data_dir):
+def test_knn_graph_30000_patches(race, threads, data_dir, benchmark):
     X, k = data.patches(data_dir).features[:30_000], 11
+    benchmark.extra_info["flops"] = len(X) * X.size  # Each unordered pair once.
     answers = race(
         lambda: pf.knn_graph(X, k, n_threads=threads).data.reshape(-1, k),
-        {"faiss": lambda: faiss_neighbours(X, k), "torch": lambda: torch_neighbours(X, k)},
+        {
+            "faiss": faiss and (lambda: faiss_neighbours(X, k)),
+            "torch": lambda: torch_neighbours(X, k),
+        },
+        target=1.5,
     )
-    for peer in ("faiss", "torch"):
-        np.testing.assert_allclose(answers[peer] ** 2, answers["pollenfast"] ** 2, atol=1e-5)
+    for distances in answers.values():
+        np.testing.assert_allclose(distances**2, answers["pollenfast"] ** 2, atol=1e-5)
 
 
 @pytest.mark.parametrize("k", [2, 100])
 def test_k_medoids_5000_grains(race, threads, data_dir, k):
     distance = pf.rotation_graph(smooth_grains(data_dir, 5000)).distance
+
+    def fasterpam():
+        return kmedoids.fasterpam(distance, k, random_state=0, n_cpu=threads)
+
     answers = race(
         lambda: pf.k_medoids(distance, k, n_threads=threads),
-        {"kmedoids": lambda: kmedoids.fasterpam(distance, k, random_state=0, n_cpu=threads)},
+        {"kmedoids": kmedoids and fasterpam},
     )
-    assert answers["pollenfast"].loss <= 1.01 * answers["kmedoids"].loss
+    assert answers["pollenfast"].loss <= 1.01 * min(answer.loss for answer in answers.values())

@@ -5,18 +5,18 @@ from functools import cache
 
 import numpy as np
 import pytest
-from apricot import FacilityLocationSelection
-from apricot.functions import facilityLocation
 from scipy import sparse
 from scipy.spatial import KDTree
-from submodlib import FacilityLocationFunction
 
 import pollenfast as pf
 from bench import data
+from bench.objective import exemplar_objective
+from bench.peers import peer
 from pollenfast.selection.exemplars import DEFAULT_WEIGHTS, PAPER_WEIGHTS, select_exemplars_on_graph
 
 PICKS = 600
 NEIGHBOURS = 11
+EXEMPLAR_PATCHES = 50_000
 
 
 @pytest.fixture(scope="module")
@@ -24,12 +24,20 @@ def patches(data_dir):
     return data.patches(data_dir)
 
 
+@pytest.fixture(scope="module")
+def graph(patches):
+    return pf.knn_graph(patches.features[:EXEMPLAR_PATCHES], NEIGHBOURS)
+
+
 @pytest.fixture
 def apricot(monkeypatch):
     """apricot's fit. It would compile its loops on every call; here only the first does."""
+    if (library := peer("apricot")) is None:
+        return None
+    loops = library.functions.facilityLocation
     for name in ["calculate_gains", "calculate_gains_sparse", "calculate_gains_sieve"]:
-        monkeypatch.setattr(facilityLocation, name, cache(getattr(facilityLocation, name)))
-    return lambda S, k: FacilityLocationSelection(k, metric="precomputed").fit(S).ranking
+        monkeypatch.setattr(loops, name, cache(getattr(loops, name)))
+    return lambda S, k: library.FacilityLocationSelection(k, metric="precomputed").fit(S).ranking
 
 
 def numpy_lazy_heap(similarity, k):
@@ -71,7 +79,7 @@ def test_facility_location_dense(race, threads, patches, apricot, kind):
     answers = race(
         lambda: pf.facility_location(similarity, PICKS, n_threads=threads).indices,
         {
-            "apricot": lambda: apricot(doubles, PICKS),
+            "apricot": apricot and (lambda: apricot(doubles, PICKS)),
             "NumPy lazy heap": lambda: numpy_lazy_heap(similarity, PICKS),
         },
         target={"apricot": 10, "NumPy lazy heap": 6},
@@ -81,14 +89,17 @@ def test_facility_location_dense(race, threads, patches, apricot, kind):
 
 def test_facility_location_against_submodlib(race, threads, patches):
     similarity = dense_similarity(patches.features[:10_000], "gaussian")
+    library = peer("submodlib")
 
     def submodlib():
-        function = FacilityLocationFunction(len(similarity), "dense", False, sijs=similarity)
+        function = library.FacilityLocationFunction(
+            len(similarity), "dense", False, sijs=similarity
+        )
         return [i for i, _ in function.maximize(PICKS, "LazyGreedy", show_progress=False)]
 
     answers = race(
         lambda: pf.facility_location(similarity, PICKS, n_threads=threads).indices,
-        {"submodlib": submodlib},
+        {"submodlib": library and submodlib},
         target=10,
     )
     assert_same_objective(similarity, answers)
@@ -105,26 +116,33 @@ def test_facility_location_sparse(race, threads, apricot):
     similarity.sort_indices()
     answers = race(
         lambda: pf.facility_location(similarity, PICKS, n_threads=threads).indices,
-        {"apricot": lambda: apricot(similarity, PICKS)},
+        {"apricot": apricot and (lambda: apricot(similarity, PICKS))},
         target=20,
     )
     assert_same_objective(similarity, answers)
 
 
 @pytest.mark.parametrize("weights", [DEFAULT_WEIGHTS, PAPER_WEIGHTS], ids=["default", "paper"])
-def test_select_exemplars_greedy_stage(race, threads, patches, weights):
+def test_select_exemplars_greedy_stage(race, threads, patches, graph, weights):
     """At twice the graph's speed, the whole of select_exemplars takes 1.5 times as long as it."""
-    some = patches[:50_000]
-
-    def build_graph():
-        return pf.knn_graph(some.features, NEIGHBOURS, n_threads=threads)
-
-    graph = build_graph()
+    some = patches[:EXEMPLAR_PATCHES]
     answers = race(
         lambda: select_exemplars_on_graph(
             graph, some.positions, some.labels, PICKS, weights=weights, n_threads=threads
         ),
-        {"its knn_graph": build_graph},
+        {"its knn_graph": lambda: pf.knn_graph(some.features, NEIGHBOURS, n_threads=threads)},
         target=2,
     )
     assert len(set(answers["pollenfast"].indices)) == PICKS
+
+
+def test_select_exemplars_approximate_graph(benchmark, threads, patches, graph):
+    some = patches[:EXEMPLAR_PATCHES]
+    context = some.positions, some.labels
+    rough = benchmark.pedantic(
+        lambda: pf.select_exemplars(some.features, *context, PICKS, exact=False, n_threads=threads)
+    )
+    exact = select_exemplars_on_graph(graph, *context, PICKS)
+    kept, best = (exemplar_objective(graph, *context, p.indices).sum() for p in (rough, exact))
+    benchmark.extra_info["note"] = f"loses {1 - kept / best:.1%} of the exact graph's objective"
+    assert kept > 0.95 * best
