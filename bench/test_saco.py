@@ -82,7 +82,9 @@ def race_saco2(race, threads, patches, n_rows, peer, solve, *, jitter=0.0, targe
     ("jitter", "target"), [pytest.param(0, 50, id="grid"), pytest.param(1 / 32, 5, id="scattered")]
 )
 def test_saco2(race, threads, patches, jitter, target):
-    race_saco2(race, threads, patches, 8000, "torch", solve_each_row, jitter=jitter, target=target)
+    race_saco2(
+        race, threads, patches, 20_000, "torch", solve_each_row, jitter=jitter, target=target
+    )
 
 
 @pytest.mark.parametrize("n_rows", [5000, 50_000])

@@ -16,6 +16,11 @@ struct CodingBlock {
   std::size_t first_row;
   MatrixView<float> codes;  ///< padded(atoms) wide.
   float* violation;         ///< Only the lasso writes it.
+
+  CodingBlock slice(std::size_t begin, std::size_t end) const {
+    return {samples.slice(begin, end), first_row + begin, codes.slice(begin, end),
+            violation ? violation + begin : nullptr};
+  }
 };
 
 class BlockCoder {
@@ -24,7 +29,11 @@ class BlockCoder {
   virtual void code(const CodingBlock&) = 0;
 };
 
-using CoderMaker = std::function<std::unique_ptr<BlockCoder>()>;
+struct CoderMaker {
+  std::function<std::unique_ptr<BlockCoder>()> make;
+  /// The most rows in a block. Fewer are given where threads would otherwise go without.
+  std::size_t block_rows = kCodingRows;
+};
 
 /// Each does the set-up that all threads share. Its arguments must outlive the result.
 CoderMaker prepare_lasso(const Dictionary&, const CodingOptions&, const Execution&);

@@ -20,6 +20,14 @@ namespace {
 // Room set aside for the result, over the first block's rate. Pages never touched cost nothing.
 constexpr double kSpareRoom = 1.25;
 
+/// The height of blocks of at most `most` rows. Tall ones are evened out over the threads.
+std::size_t block_rows(std::size_t rows, std::size_t most, const Execution& execution) {
+  if (most <= kCodingRows || rows <= kCodingRows) return kCodingRows;
+  const std::size_t threads = thread_count(execution);
+  const std::size_t blocks = (rows + most * threads - 1) / (most * threads) * threads;
+  return std::max(kCodingRows, (rows + blocks - 1) / blocks);
+}
+
 /// Codes X, and calls consume(first_row, codes) for one block at a time, in order of rows.
 template <class Consume>
 void code_blocks(InputMatrix X, const Dictionary& dictionary, Coder coder,
@@ -27,8 +35,9 @@ void code_blocks(InputMatrix X, const Dictionary& dictionary, Coder coder,
   const auto prepare = coder == Coder::lasso   ? prepare_lasso
                        : coder == Coder::saco1 ? prepare_saco1
                                                : prepare_saco2;
-  const CoderMaker make_coder = prepare(dictionary, options, execution);
-  const std::size_t n_atoms = dictionary.atoms().rows, height = std::min(kCodingRows, X.rows());
+  const CoderMaker maker = prepare(dictionary, options, execution);
+  const std::size_t grain = block_rows(X.rows(), maker.block_rows, execution);
+  const std::size_t n_atoms = dictionary.atoms().rows, height = std::min(grain, X.rows());
 
   std::mutex lock;
   std::map<std::size_t, Codes> waiting;  // Blocks that finished before an earlier one.
@@ -42,8 +51,8 @@ void code_blocks(InputMatrix X, const Dictionary& dictionary, Coder coder,
     }
   };
 
-  parallel_workers(X.rows(), kCodingRows, execution, [&] {
-    return [&, block_coder = make_coder(), scratch = std::vector<float>(),
+  parallel_workers(X.rows(), grain, execution, [&] {
+    return [&, block_coder = maker.make(), scratch = std::vector<float>(),
             dense = PaddedMatrix<float>::uninitialised({height, n_atoms}),
             indices = Buffer<std::int32_t>(height * n_atoms + kPanel),
             values = Buffer<float>(height * n_atoms + kPanel)](std::size_t begin,

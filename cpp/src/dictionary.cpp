@@ -109,6 +109,16 @@ double Dictionary::Cache::gram_floor(const Execution& execution) {
   return *gram_floor_;
 }
 
+std::shared_ptr<PositionGrid> Dictionary::Cache::position_grid() {
+  const std::lock_guard lock(lock_);
+  return position_grid_;
+}
+
+void Dictionary::Cache::keep(std::shared_ptr<PositionGrid> grid) {
+  const std::lock_guard lock(lock_);
+  position_grid_ = std::move(grid);
+}
+
 DoubleMatrix Dictionary::Cache::invert(const float* diagonal, const Execution& execution) {
   const auto& [plain, cut] = gram(execution);
   const DoubleMatrix matrix = DoubleMatrix::copy_of(plain.view());

@@ -44,6 +44,8 @@ struct RidgeInverse {
   PackedMatrix packed_projection, packed_inverse;
 };
 
+class PositionGrid;
+
 /// Each part is worked out by the first call that needs it, while others wait.
 class Dictionary::Cache {
  public:
@@ -58,6 +60,10 @@ class Dictionary::Cache {
   std::shared_ptr<const RidgeInverse> ridge_inverse(const std::vector<float>& diagonal,
                                                     const Execution&);
 
+  /// The grid of the latest call that had one, or null.
+  std::shared_ptr<PositionGrid> position_grid();
+  void keep(std::shared_ptr<PositionGrid>);
+
   /// (Gram + diag(diagonal))⁺, which is not kept.
   DoubleMatrix invert(const float* diagonal, const Execution&);
 
@@ -70,6 +76,7 @@ class Dictionary::Cache {
   std::optional<DoubleAtoms> double_atoms_;
   std::optional<Moments> gram_;
   std::optional<double> gram_floor_;
+  std::shared_ptr<PositionGrid> position_grid_;
   std::list<std::shared_ptr<const RidgeInverse>> ridge_inverses_;  // Latest used first.
 };
 

@@ -179,7 +179,7 @@ void give_up_on(std::size_t row) {
 CoderMaker prepare_lasso(const Dictionary& dictionary, const CodingOptions& options,
                          const Execution& execution) {
   const UnitAtoms& unit = dictionary.cache().unit_atoms(execution);
-  return [&] { return std::make_unique<LassoCoder>(dictionary, unit, options); };
+  return {[&] { return std::make_unique<LassoCoder>(dictionary, unit, options); }};
 }
 
 }  // namespace pollenfast

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "block_coder.hpp"
 #include "checks.hpp"
 #include "dictionary.hpp"
 #include "kernels/coding.hpp"
 #include "parallel.hpp"
+#include "saco_grid.hpp"
 #include "weights.hpp"
 
 namespace pollenfast {
@@ -58,7 +60,7 @@ class ProjectionCoder final : public BlockCoder {
 /// The preconditioner is the inverse for a constant diagonal, so a step for the whole block is one
 /// matrix product. The constant is the sample's own mean, rounded to a power of 16: few inverses
 /// serve all samples, and a code does not depend on the rest of its batch.
-class IterativeCoder final : public BlockCoder {
+class IterativeCoder final : public RowsCoder {
  public:
   IterativeCoder(const Dictionary& dictionary, const Moments& gram, double gram_floor,
                  const CodingOptions& options)
@@ -77,11 +79,36 @@ class IterativeCoder final : public BlockCoder {
 
   void code(const CodingBlock& block) override {
     require_finite("X", block.samples, block.first_row);
-    std::vector<float> levels(block.samples.rows);
+    std::vector<std::size_t> rows(block.samples.rows);
+    std::iota(rows.begin(), rows.end(), 0);
+    code_rows(block, rows);
+  }
+
+  void code_rows(const CodingBlock& block, std::span<const std::size_t> rows) override {
+    for (std::size_t first = 0; first < rows.size(); first += kCodingRows) {
+      rows_ = rows.subspan(first, std::min(kCodingRows, rows.size() - first));
+      fit(block);
+      for (const std::size_t i : rows_) {
+        require_finite_product(block.slice(i, i + 1));
+        coding_kernels().shrink(block.codes.row(i), padded(n_), options_.alpha, nullptr);
+      }
+    }
+  }
+
+ private:
+  struct Running {
+    std::size_t row;
+    ConjugateRow state;
+  };
+
+  /// Fits the rows in hand, those of one level together.
+  void fit(const CodingBlock& block) {
+    std::vector<float> levels(rows_.size());
     for (std::size_t i = 0; i < levels.size(); ++i) {
-      const float sum = coding_kernels().ridge_diagonal(
-          weights_.row(block.first_row + i), padded(n_), options_.ridge, diagonals_.row(i));
-      if (!std::isfinite(sum)) refuse_ridge(block.first_row + i);
+      const std::size_t sample = block.first_row + rows_[i];
+      const float sum = coding_kernels().ridge_diagonal(weights_.row(sample), padded(n_),
+                                                        options_.ridge, diagonals_.row(i));
+      if (!std::isfinite(sum)) refuse_ridge(sample);
       levels[i] = std::exp2(4 * std::floor(std::log2(sum / n_) / 4 + 0.25f));
     }
     for (auto level = levels.begin(); level != levels.end(); ++level) {
@@ -97,17 +124,7 @@ class IterativeCoder final : public BlockCoder {
       }
       if (!rows.empty()) solve(block, rows, *level);
     }
-    require_finite_product(block);
-    for (std::size_t i = 0; i < levels.size(); ++i) {
-      coding_kernels().shrink(block.codes.row(i), padded(n_), options_.alpha, nullptr);
-    }
   }
-
- private:
-  struct Running {
-    std::size_t row;
-    ConjugateRow state;
-  };
 
   /// Whether the iteration will find the pseudo-inverse's solution. It will not if the sample's
   /// matrix and the preconditioner lose different directions to the cut, or if the former is almost
@@ -137,7 +154,7 @@ class IterativeCoder final : public BlockCoder {
     const auto inverse =
         dictionary_.cache().ridge_inverse(std::vector<float>(n_, level), kOneThread);
     for (std::size_t r = 0; r < rows.size(); ++r) {
-      std::copy_n(block.samples.row(rows[r]), samples_.cols(), samples_.row(r));
+      std::copy_n(block.samples.row(rows_[rows[r]]), samples_.cols(), samples_.row(r));
     }
     multiply(samples_.view().slice(0, rows.size()), inverse->packed_projection.view(),
              solutions_.padded_view());
@@ -145,9 +162,9 @@ class IterativeCoder final : public BlockCoder {
     for (std::size_t r = 0; r < rows.size(); ++r) {
       const float* diagonal = diagonals_.row(rows[r]);
       std::transform(diagonal, diagonal + n_, shifts_.row(r), [=](float v) { return v - level; });
-      std::copy_n(solutions_.row(r), padded(n_), block.codes.row(rows[r]));
-      ConjugateRow state{
-          block.codes.row(rows[r]), shifts_.row(r), directions_.row(r), images_.row(r), 0, 0};
+      float* fit = block.codes.row(rows_[rows[r]]);
+      std::copy_n(solutions_.row(r), padded(n_), fit);
+      ConjugateRow state{fit, shifts_.row(r), directions_.row(r), images_.row(r), 0, 0};
       kernels.conjugate_start(state, padded(n_), residuals_.row(r));
       if (level > 0) running.push_back({rows[r], state});
     }
@@ -169,8 +186,9 @@ class IterativeCoder final : public BlockCoder {
   }
 
   void solve_directly(const CodingBlock& block, std::size_t i) {
-    std::fill_n(block.codes.row(i), padded(n_), 0.0f);
-    direct_fit(dictionary_, block.samples.slice(i, i + 1), diagonals_.row(i), block.codes.row(i));
+    const CodingBlock row = block.slice(rows_[i], rows_[i] + 1);
+    std::fill_n(row.codes.data, padded(n_), 0.0f);
+    direct_fit(dictionary_, row.samples, diagonals_.row(i), row.codes.data);
   }
 
   const Dictionary& dictionary_;
@@ -179,6 +197,7 @@ class IterativeCoder final : public BlockCoder {
   const CodingOptions& options_;
   std::size_t n_;
   WeightReader weights_;
+  std::span<const std::size_t> rows_;  // The block's rows in hand; other indices are into these.
   PaddedMatrix<float> samples_, diagonals_, solutions_, shifts_, directions_, images_, residuals_,
       steps_;
   std::vector<std::size_t> loose_;  // The atoms with next to no ridge.
@@ -218,9 +237,9 @@ CoderMaker prepare_saco1(const Dictionary& dictionary, const CodingOptions& opti
                          const Execution& execution) {
   const auto inverse =
       dictionary.cache().ridge_inverse(std::vector<float>(dictionary.atoms().rows), execution);
-  return [&, inverse] {
+  return {[&, inverse] {
     return std::make_unique<ProjectionCoder>(inverse, options.alpha, options.weights);
-  };
+  }};
 }
 
 CoderMaker prepare_saco2(const Dictionary& dictionary, const CodingOptions& options,
@@ -229,12 +248,22 @@ CoderMaker prepare_saco2(const Dictionary& dictionary, const CodingOptions& opti
   if (!WeightReader(options.weights, n).is_shared()) {
     const Moments& gram = dictionary.cache().gram(execution);
     const double floor = dictionary.cache().gram_floor(execution);
-    return
-        [&, floor] { return std::make_unique<IterativeCoder>(dictionary, gram, floor, options); };
+    const auto iterative = [&, floor] {
+      return std::make_unique<IterativeCoder>(dictionary, gram, floor, options);
+    };
+    const auto* spatial = std::get_if<SpatialWeights>(&options.weights);
+    const auto grid =
+        spatial ? PositionGrid::find(dictionary, *spatial, options.ridge, execution) : nullptr;
+    if (!grid) return {iterative};
+    const auto start =
+        dictionary.cache().ridge_inverse(std::vector<float>(n, grid->level()), execution);
+    return {[=, &options] { return make_grid_coder(grid, start, options, iterative()); },
+            kGridBlockRows};
   }
   const auto inverse = dictionary.cache().ridge_inverse(shared_ridge(options, n), execution);
   static constexpr Weights kOnes;
-  return [&, inverse] { return std::make_unique<ProjectionCoder>(inverse, options.alpha, kOnes); };
+  return {
+      [&, inverse] { return std::make_unique<ProjectionCoder>(inverse, options.alpha, kOnes); }};
 }
 
 }  // namespace pollenfast

@@ -102,3 +102,34 @@ def test_scaled_data_gives_scaled_codes(coder, scale):
     X, atoms, w = unit_rows(rng, 9, 30), unit_rows(rng, 20, 30), rng.random((9, 20))
     scaled = coder(X * scale, atoms, 0.02 * scale, w).toarray() / scale
     assert_allclose(scaled, coder(X, atoms, 0.02, w), atol=1e-5)
+
+
+def grid_problem(n_rows):
+    """Patches on the atoms' 5 × 5 grid, but for every tenth."""
+    rng = np.random.default_rng(7)
+    X, atoms = unit_rows(rng, n_rows, 60, shared=1), unit_rows(rng, 83, 60, shared=1)
+    p, q = (rng.integers(0, 5, (n, 2)) / 4 for n in (n_rows, 83))
+    p[::10] += 0.01
+    return X, atoms, p, q
+
+
+def test_a_dictionary_follows_changes_of_grid_floor_and_ridge():
+    X, atoms, p, q = grid_problem(60)
+    dictionary = pf.Dictionary(atoms)
+    for places, floor, ridge in [(q, 0.25, 0.1), (q, 0, 0.1), (q, 0, 1), (q[::-1], 0, 1)]:
+        codes = pf.saco2(X, dictionary, 0.01, pf.SpatialWeights(p, places, floor), ridge)
+        w = reference.spatial_weights(p, places, floor)
+        assert_allclose(codes, reference.saco2(X, atoms, 0.01, w, ridge), atol=5e-5)
+
+
+def test_a_row_on_a_grid_has_the_same_bits_alone_and_in_any_batch():
+    X, atoms, p, q = grid_problem(9000)
+
+    def code(rows, n_threads=1):
+        weights = pf.SpatialWeights(p[rows], q, 0.25)
+        return pf.saco2(X[rows], atoms, 0.01, weights, n_threads=n_threads, device="cpu").toarray()
+
+    batch = code(slice(None))
+    np.testing.assert_array_equal(code(slice(None), n_threads=5), batch)
+    for rows in ([0], [1], [8999], slice(500)):
+        np.testing.assert_array_equal(code(rows), batch[rows])
