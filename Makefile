@@ -32,7 +32,8 @@ test-cpp: core
 	$(CTEST) build/core
 
 # Adds the slow checks: inputs past 2³¹ entries (20 GB of memory), and the sanitizers.
-test-full: test sanitize
+test-full: .venv/.test test-cpp
+	$(MAKE) -j2 --output-sync=target test-python sanitize
 	$(BIN)/pytest -m slow
 
 # The library and its tests, with no Python.
@@ -60,6 +61,7 @@ consumer-prefix: core
 sanitize: sanitize-address sanitize-thread
 
 # The C++ tests, then the kernels' Python tests, which also run the CUDA source on the shim.
+# One order of its threads is enough, and tests that break a kernel on purpose are left out.
 sanitize-address: FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1
 sanitize-address: .venv/.test
 	$(INSTALL) --no-deps --upgrade --target build/sanitize/site . -Cbuild-dir=build/sanitize/address \
@@ -68,7 +70,9 @@ sanitize-address: .venv/.test
 	$(CTEST) build/sanitize/address
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
-	  $(call python_with,build/sanitize/site) -m pytest -q --capture=sys -k 'not backwards' $(KERNEL_TESTS)
+	  $(call python_with,build/sanitize/site) -m pytest -q --capture=sys \
+	  -k 'not backwards and not missing_barrier' \
+	  $(KERNEL_TESTS) $(patsubst %,tests/cuda/test_%.py,coding graphs lasso selection)
 
 sanitize-thread: FLAGS := -fsanitize=thread -O1 -g1
 sanitize-thread: .venv/.tools
