@@ -98,10 +98,14 @@ stubs: .venv/.dev
 	$(BIN)/ruff check --fix-only python/pollenfast/_core.pyi
 	$(BIN)/ruff format python/pollenfast/_core.pyi
 
-# make bench DATA=folder THREADS=2
+# make bench DATA=folder THREADS=2 REPORT=docs. The two variables would hold back the peers' BLAS.
+RACE = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
+  $(BIN)/pytest bench --ignore bench/gpu -q --benchmark-quiet $(if $(DATA),--data $(DATA))
 bench: .venv/.bench
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
-	  $(BIN)/pytest bench --ignore bench/gpu -q --benchmark-quiet --threads $(or $(THREADS),1) $(if $(DATA),--data $(DATA))
+	@mkdir -p build/bench
+	$(RACE) --threads $(or $(THREADS),2) --also-isa avx2 --benchmark-json build/bench/races.json
+	$(RACE) --threads 1 --alone --ignore bench/test_scale.py --benchmark-json build/bench/one.json
+	$(BIN)/python -m bench.report build/bench/races.json build/bench/one.json $(or $(REPORT),build/bench)
 
 # Builds, tests and times the CUDA kernels. It fetches nothing: $(PYTHON) must already have the
 # packages that docs/gpu.md lists.

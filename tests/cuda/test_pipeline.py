@@ -72,7 +72,7 @@ def test_patches_reach_the_kernels_without_leaving_the_gpu(cupy, weights, drawn,
     seen = set()
     for name in ("select_exemplars", "encode_pooled"):
         spy_on(monkeypatch, name, seen)
-    small_model(weights, "auto").fit(drawn.images, drawn.labels).predict(drawn.images)
+    small_model(weights, "cuda").fit(drawn.images, drawn.labels).predict(drawn.images)
     assert seen == {("select_exemplars", "cupy", "cuda"), ("encode_pooled", "cupy", "cuda")}
 
 
@@ -102,13 +102,15 @@ def test_asking_for_a_missing_gpu_is_a_one_line_error(monkeypatch, capsys, tmp_p
     assert "CUDA is not available" in line
 
 
-def test_without_cupy_auto_moves_the_network_alone_and_cuda_refuses(monkeypatch):
+def test_auto_moves_the_network_alone_and_cuda_needs_cupy(monkeypatch):
     def no_cupy():
         raise pf.NoGpuError("no CuPy")
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(placement, "open_gpu", no_cupy)
+    monkeypatch.setattr(placement, "open_gpu", lambda: None)
+    assert choose_placement("cuda") == Placement("cuda", "cuda")
     assert choose_placement("auto") == Placement(network="cuda", kernels="cpu")
     assert choose_placement("cpu") == Placement("cpu", "cpu")
+    monkeypatch.setattr(placement, "open_gpu", no_cupy)
     with pytest.raises(pf.NoGpuError):
         choose_placement("cuda")

@@ -1,4 +1,3 @@
-import kmedoids
 import numpy as np
 import pytest
 import torch
@@ -61,6 +60,8 @@ def test_no_swap_helps_on_tied_and_asymmetric_costs(n, k, levels):
 
 @pytest.mark.parametrize("k", [2, 7, 30])
 def test_agrees_with_the_kmedoids_package(k):
+    import kmedoids  # Not at the top: `make gpu-check` collects this file without it.
+
     distance = distances(400, seed=k)
     result = pf.k_medoids(distance, k)
     peer = kmedoids.fasterpam(distance, k, init="build", n_cpu=1)

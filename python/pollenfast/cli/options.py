@@ -33,7 +33,7 @@ def add_running(parser: ArgumentParser) -> None:
         "--device",
         choices=("auto", "cpu", "cuda"),
         default="auto",
-        help="where the network and the kernels run (default: a GPU if there is one)",
+        help="where the network and the kernels run (auto: the network on a GPU, if any)",
     )
 
 

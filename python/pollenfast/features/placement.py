@@ -1,7 +1,7 @@
 """Where the pipeline runs: its network, through torch, and its kernels, through CuPy."""
 
 import os
-from contextlib import suppress
+
 from typing import NamedTuple
 
 from .._cuda.choice import NoGpuError, open_gpu
@@ -23,7 +23,10 @@ class Placement(NamedTuple):
 
 
 def choose_placement(device: str) -> Placement:
-    """Resolve a device: "auto" takes as much of a GPU as works, and "cuda" insists on all of it."""
+    """Resolve a device: "cuda" insists on a GPU for everything, and "auto" takes one for the network.
+
+    The kernels stay on the CPU under "auto" because they have not yet passed their tests on a GPU.
+    """
     if device not in _DEVICES:
         raise ValueError(f"device must be one of {', '.join(_DEVICES)}, got {device!r}")
     if device == "cuda":
@@ -33,8 +36,6 @@ def choose_placement(device: str) -> Placement:
         return Placement("cuda", "cuda")
     if device == "cpu" or is_forked() or not torch.cuda.is_available():
         return Placement()
-    with suppress(NoGpuError):
-        return choose_placement("cuda")
     return Placement(network="cuda")
 
 
