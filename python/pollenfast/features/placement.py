@@ -1,7 +1,6 @@
 """Where the pipeline runs: its network, through torch, and its kernels, through CuPy."""
 
 import os
-
 from typing import NamedTuple
 
 from .._cuda.choice import NoGpuError, open_gpu
@@ -25,7 +24,7 @@ class Placement(NamedTuple):
 def choose_placement(device: str) -> Placement:
     """Resolve a device: "cuda" insists on a GPU for everything, and "auto" takes one for the network.
 
-    The kernels stay on the CPU under "auto" because they have not yet passed their tests on a GPU.
+    Under "auto" the kernels stay on the CPU, as they have not yet passed their tests on a GPU.
     """
     if device not in _DEVICES:
         raise ValueError(f"device must be one of {', '.join(_DEVICES)}, got {device!r}")
