@@ -85,9 +85,9 @@ class Analyser {
 };
 
 Buffer<float> analyse_all(const Matching& matching, Images images, std::string_view name,
-                          const Execution& execution) {
+                          Team& team, const Execution& execution) {
   Buffer<float> spectra(padded(images.size()) * matching.depth());
-  parallel_workers(images.size(), kPanel, execution, [&] {
+  parallel_workers(team, images.size(), kPanel, execution, [&] {
     return
         [&, analyser = Analyser(matching, images, name)](std::size_t first, std::size_t) mutable {
           analyser.analyse(first, &spectra[first * matching.depth()]);
@@ -176,6 +176,23 @@ class StripeMatcher {
   Buffer<std::int32_t> poses_{kStripe * kPanel};
 };
 
+/// Mirrored writes send every thread down all rows at once, where each would wait on the same
+/// fresh pages. Here each thread brings in pages of its own.
+void touch_pages(const RotationGraph& out, Team& team, const Execution& execution) {
+  constexpr std::size_t kPageBytes = 4096, kChunkEntries = std::size_t{1} << 20;
+  const std::size_t n = out.distance.cols;
+  parallel_workers(team, n, kChunkEntries / n + 1, execution, [&] {
+    return [&](std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i) {
+        for (std::size_t j = 0; j < n; j += kPageBytes / sizeof(float)) {
+          out.distance(i, j) = out.angle(i, j) = 0;
+          out.flipped(i, j) = false;
+        }
+      }
+    };
+  });
+}
+
 std::optional<Shape> image_shape(Images images) {
   return images.empty() ? std::nullopt : std::optional(images.front().shape());
 }
@@ -195,10 +212,12 @@ void rotation_graph(Images images, std::optional<Images> reference, const Rotati
   if (images.empty() || columns.empty()) return;
 
   const Matching matching(images.front().shape(), options);
+  Team team;
   const Buffer<float> spectra =
-      analyse_all(matching, columns, reference ? "reference" : "images", execution);
+      analyse_all(matching, columns, reference ? "reference" : "images", team, execution);
+  if (!reference) touch_pages(out, team, execution);
   const auto own_images = reference ? std::optional(images) : std::nullopt;
-  parallel_workers(images.size(), kStripe, execution,
+  parallel_workers(team, images.size(), kStripe, execution,
                    [&] { return StripeMatcher(matching, own_images, spectra.data(), out); });
 }
 

@@ -138,8 +138,8 @@ def find_views(
     if n_candidates < n_views:
         raise ValueError(f"n_candidates must be at least n_views ({n_views}), got {n_candidates}")
     # The reader refuses a bad size, and one image or path that is given in place of many.
-    unspent = images if isinstance(images, str | os.PathLike | np.ndarray) else []
-    next(square_batches(unspent, size, 1, 1), None)
+    may_be_one = isinstance(images, str | os.PathLike | np.ndarray)
+    next(square_batches(images if may_be_one else [], size, 1, 1), None)
 
     def read(index: int, image: ImageLike) -> NDArray[np.float32]:
         try:
