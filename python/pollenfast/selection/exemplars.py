@@ -55,7 +55,7 @@ DEFAULT_WEIGHTS = ExemplarWeights()
 PAPER_WEIGHTS = ExemplarWeights(
     spatial=0.01, discriminative=0.01, balanced=20.0, compact=2.0, normalise=False
 )
-# Here the exact graph takes about 40 s of one core for 512 features, and its time grows as n².
+# The exact graph's time grows as n²; beyond this it takes minutes of a core for 512 features.
 MOST_EXACT = 100_000
 
 
