@@ -47,6 +47,12 @@ std::vector<Call> coder_calls() {
   }
   calls.push_back([](auto& atoms, auto& how) { return numbers(saco2(X, atoms, {}, how)); });
   calls.push_back([](auto& atoms, auto& how) {
+    Matrix grid = kPlaces;  // Rows at one position share their work.
+    for (float& place : grid.values) place = std::floor(3 * place) / 3;
+    const SpatialWeights weights{grid, kPlaces.view().slice(0, kAtoms), 0.25};
+    return numbers(saco2(X, atoms, {.weights = weights}, how));
+  });
+  calls.push_back([](auto& atoms, auto& how) {
     Matrix pooled{7, kAtoms};
     encode_pooled(X, atoms, kOptions, {kGroups}, pooled.view(), how);
     return joined(pooled.values);
