@@ -61,8 +61,8 @@ class Fit:
     def arguments(self, gpu: Gpu, first_fault: Array) -> tuple[NDArray[np.void], ...]:
         """A kernel's `Fit` and `Weights`, as in cuda/fit.cuh."""
         fit = struct(
-            values=np.uintp(gpu.address(self.values)),
-            first_fault=np.uintp(gpu.address(first_fault)),
+            values=gpu.pointer(self.values),
+            first_fault=gpu.pointer(first_fault),
             n_rows=np.int32(self.values.shape[0]),
             n_atoms=np.int32(self.values.shape[1]),
             threshold=np.float32(self.threshold),

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .. import _core
-from .gpu import Array, Gpu, ceil_div, struct
-from .greedy import WARP, Rounds, pointer
+from .gpu import WARP, Array, Gpu, ceil_div, struct
+from .greedy import Rounds
 from .kernel import Kernel
 from .knn import nearest
 
@@ -117,7 +117,7 @@ class _Problem:
 
     def _copy(self, array: Array, dtype: DTypeLike) -> np.uintp:
         self._arrays.append(self._gpu.upload(array, dtype))
-        return pointer(self._gpu, self._arrays[-1])
+        return self._gpu.pointer(self._arrays[-1])
 
     def _zeros(self, size: int, dtype: DTypeLike) -> np.uintp:
         return self._copy(self._gpu.xp.zeros(size, dtype), dtype)

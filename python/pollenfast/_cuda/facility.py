@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .facility_rows import DenseSource, DeviceRows, RowNumbers, SparseSource
-from .gpu import Array, Gpu, ceil_div, struct
-from .greedy import WARP, Rounds
+from .gpu import WARP, Array, Gpu, ceil_div, struct
+from .greedy import Rounds
 from .kernel import Kernel
 
 _FIRST_GAINS = Kernel("facility.cu", "first_gains")

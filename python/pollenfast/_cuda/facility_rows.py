@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .gpu import Array, Gpu, ceil_div, struct
-from .greedy import WARP, pointer
+from .gpu import WARP, Array, Gpu, ceil_div, struct
 from .kernel import Kernel
 
 _INSPECT = Kernel("facility.cu", "inspect_rows")
@@ -33,9 +32,9 @@ class DeviceRows:
 
     def argument(self, gpu: Gpu) -> NDArray[np.void]:
         return struct(
-            values=pointer(gpu, self.values),
-            offsets=pointer(gpu, self.offsets),
-            columns=pointer(gpu, self.columns),
+            values=gpu.pointer(self.values),
+            offsets=gpu.pointer(self.offsets),
+            columns=gpu.pointer(self.columns),
             n_columns=np.int64(self.n_columns),
         )
 

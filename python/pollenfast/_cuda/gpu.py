@@ -15,6 +15,7 @@ from .kernel import Kernel
 Array = Any
 """A CuPy or a NumPy array."""
 Extent = int | tuple[int, ...]
+WARP = 32
 
 
 class Gpu(ABC):
@@ -52,7 +53,7 @@ class Gpu(ABC):
 
     @abstractmethod
     def address(self, array: Array) -> int:
-        """Where a device array starts, for a pointer inside a struct."""
+        """Where a device array starts."""
 
     @abstractmethod
     def download(self, array: Array) -> NDArray[Any]:
@@ -61,6 +62,10 @@ class Gpu(ABC):
     @abstractmethod
     def csr(self, data: Array, indices: Array, indptr: Array, shape: tuple[int, int]) -> Any:
         """A sparse array on this device."""
+
+    def pointer(self, array: Array | None) -> np.uintp:
+        """A pointer for a struct; the caller keeps the array alive."""
+        return np.uintp(0 if array is None else self.address(array))
 
     def view(self, value: Any, name: str) -> Array:
         """An argument as an array of real numbers, wherever it lies, without a copy."""
@@ -105,7 +110,7 @@ def stand_in(array: Array) -> NDArray[Any]:
 
 
 def struct(**fields: np.generic) -> NDArray[np.void]:
-    """A C struct of these NumPy scalars, in order. A pointer is `np.uintp(gpu.address(array))`."""
+    """A C struct of these NumPy scalars, in order. A pointer is `gpu.pointer(array)`."""
     layout = np.dtype([(name, value.dtype) for name, value in fields.items()], align=True)
     return np.array([tuple(fields.values())], layout)
 

@@ -6,13 +6,8 @@ import numpy as np
 
 from .gpu import Array, Gpu, struct
 
-WARP = 32
 # The host waits for the device after this many rounds, to answer Ctrl-C and to see a halt.
 _ROUNDS_A_LOOK = 128
-
-
-def pointer(gpu: Gpu, array: Array | None) -> np.uintp:
-    return np.uintp(0 if array is None else gpu.address(array))
 
 
 class Rounds:
@@ -26,10 +21,10 @@ class Rounds:
         self._picks = xp.full(k, -1, np.int64)
         self._gains = xp.empty(k, np.float64)
         self.argument = struct(
-            leaders=pointer(gpu, self._leaders),
-            records=pointer(gpu, self._records),
-            picks=pointer(gpu, self._picks),
-            gains=pointer(gpu, self._gains),
+            leaders=gpu.pointer(self._leaders),
+            records=gpu.pointer(self._records),
+            picks=gpu.pointer(self._picks),
+            gains=gpu.pointer(self._gains),
             n_candidates=np.int64(n_candidates),
             n_leaders=np.int32(n_blocks),
         )

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .gpu import Array, Gpu, ceil_div, stand_in, struct
+from .gpu import WARP, Array, Gpu, ceil_div, stand_in, struct
 from .kernel import Kernel
 
 SCREEN = Kernel("knn.cu", "knn_screen")
-WARP = 32
 WARPS_A_BLOCK = 8
 # A tile of this side fills the card, and little is lost on the diagonal, where half is not needed.
 LONGEST_STRIPE = 4096
@@ -134,7 +133,7 @@ class _Search:
             "passed": passed,
         }
         return struct(
-            **{name: np.uintp(self._gpu.address(array)) for name, array in arrays.items()},
+            **{name: self._gpu.pointer(array) for name, array in arrays.items()},
             first=np.int64(stripe.rows.start),
             count=np.int32(len(stripe.points)),
         )

@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .block_coder import Block, Coding, Fit
-from .gpu import Array, Gpu, ceil_div, struct
+from .gpu import WARP, Array, Gpu, ceil_div, struct
 from .kernel import Kernel
 
 _SMALL, _SHARED, _GLOBAL, _DOUBLE = (
     Kernel("lasso.cu", f"lasso_{name}") for name in ("small", "shared", "global", "double")
 )
-_WARP = 32
 # The violation that the kernels give to a row that needs more room.
 _OUTGROWN = 2
 # Room for active atoms, in the order tried; after these it doubles. Less room lets more rows run
@@ -116,24 +115,24 @@ class LassoCoder:
 
         def arguments(first: int, end: int) -> tuple[NDArray[np.void], ...]:
             work = struct(
-                chosen=np.uintp(0) if rows is None else self._pointer(rows),
-                samples=self._pointer(block.samples),
-                correlations=self._pointer(correlations),
-                codes=self._pointer(fit.values),
-                violation=self._pointer(fit.violation),
+                chosen=self._gpu.pointer(rows),
+                samples=self._gpu.pointer(block.samples),
+                correlations=self._gpu.pointer(correlations),
+                codes=self._gpu.pointer(fit.values),
+                violation=self._gpu.pointer(fit.violation),
                 first=np.int32(first),
                 end=np.int32(min(end, count)),
             )
             return problem, work, block.weights.struct
 
         # The active set of cuda/lasso_active_set.cuh, and a bound for each atom.
-        values = capacity * (capacity + _WARP + 6) + self._width
+        values = capacity * (capacity + WARP + 6) + self._width
         size = values * dtype.itemsize
         if dtype == np.float32 and size * _FEWEST_SHARED_ROWS <= gpu.max_shared:
             if capacity == _CAPACITIES[0]:
-                gpu.launch(_SMALL, count, _WARP, *arguments(0, count), shared=size)
+                gpu.launch(_SMALL, count, WARP, *arguments(0, count), shared=size)
             else:
-                gpu.launch(_SHARED, count, _WARP, *arguments(0, count), room, shared=size)
+                gpu.launch(_SHARED, count, WARP, *arguments(0, count), room, shared=size)
             return
         most = gpu.multiprocessors * _GLOBAL_ROWS_A_MULTIPROCESSOR
         warps = max(1, min(count, most, gpu.budget // 4 // size))
@@ -141,7 +140,7 @@ class LassoCoder:
         kernel, step = _GLOBAL if dtype == np.float32 else _DOUBLE, warps * _GLOBAL_ROWS_A_WARP
         for first in range(0, count, step):
             gpu.launch(
-                kernel, warps, _WARP, *arguments(first, first + step), room, workspace, stride
+                kernel, warps, WARP, *arguments(first, first + step), room, workspace, stride
             )
             gpu.download(fit.violation[:1])  # These rows can be slow: wait here, for Ctrl-C.
 
@@ -153,9 +152,9 @@ class LassoCoder:
 
     def _problem(self, unit: _UnitAtoms, least_penalty: float = 0) -> NDArray[np.void]:
         return struct(
-            gram=self._pointer(unit.gram),
-            norms=self._pointer(unit.norms),
-            inverse_norms=self._pointer(unit.inverse_norms),
+            gram=self._gpu.pointer(unit.gram),
+            norms=self._gpu.pointer(unit.norms),
+            inverse_norms=self._gpu.pointer(unit.inverse_norms),
             atoms=np.int32(self._n_atoms),
             width=np.int32(self._width),
             features=np.int32(self._dictionary.n_features),
@@ -169,6 +168,3 @@ class LassoCoder:
             smallest_pivot=np.float32(_core.LASSO_SMALLEST_FLOAT_PIVOT),
             ridge=np.float32(_core.LASSO_DOUBLE_RIDGE),
         )
-
-    def _pointer(self, array: Array) -> np.uintp:
-        return np.uintp(self._gpu.address(array))

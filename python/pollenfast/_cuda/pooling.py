@@ -74,11 +74,11 @@ def _pool_block(
     threads = 32 * ceil_div(warps, grid[1])
     carries = gpu.xp.empty((grid[0], n_atoms))
     pool = struct(
-        groups=np.uintp(gpu.address(groups)),
-        order=np.uintp(0 if order is None else gpu.address(order)),
-        totals=np.uintp(gpu.address(totals)),
-        sizes=np.uintp(gpu.address(sizes)),
-        carries=np.uintp(gpu.address(carries)),
+        groups=gpu.pointer(groups),
+        order=gpu.pointer(order),
+        totals=gpu.pointer(totals),
+        sizes=gpu.pointer(sizes),
+        carries=gpu.pointer(carries),
         is_max=np.bool_(is_max),
     )
     gpu.launch(_MAXIMA if is_max else _SUMS, grid, threads, *fit.arguments(gpu, first_fault), pool)

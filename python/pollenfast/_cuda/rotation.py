@@ -81,7 +81,7 @@ class _Matcher:
         }
         self._angles, self._inverse_angles = map(gpu.upload, (plan.angles, plan.inverse_angles))
         self._search = struct(
-            **{name: np.uintp(gpu.address(table)) for name, table in self._tables.items()},
+            **{name: gpu.pointer(table) for name, table in self._tables.items()},
             depth=np.int32(depth),
             bands=np.int32(bands),
             passes=np.int32(self._passes),
@@ -133,6 +133,6 @@ class _Matcher:
             distance=np.uintp(distance),
             angle=np.uintp(angle),
             flipped=np.uintp(flipped),
-            pose_angles=np.uintp(self._gpu.address(pose_angles)),
+            pose_angles=self._gpu.pointer(pose_angles),
             stride=np.int64(fields[0].strides[0] // fields[0].itemsize if fields else 0),
         )

@@ -127,14 +127,14 @@ class IterativeCoder:
             xp.empty((2, *shape), np.float32) for shape in (fits.shape, status.shape)
         )
         state = struct(
-            rows=np.uintp(gpu.address(rows)),
-            residuals=np.uintp(gpu.address(residuals)),
-            solutions=np.uintp(gpu.address(fits)),
-            directions=np.uintp(gpu.address(vectors[0])),
-            images=np.uintp(gpu.address(vectors[1])),
-            sizes=np.uintp(gpu.address(numbers[0])),
-            products=np.uintp(gpu.address(numbers[1])),
-            status=np.uintp(gpu.address(status)),
+            rows=gpu.pointer(rows),
+            residuals=gpu.pointer(residuals),
+            solutions=gpu.pointer(fits),
+            directions=gpu.pointer(vectors[0]),
+            images=gpu.pointer(vectors[1]),
+            sizes=gpu.pointer(numbers[0]),
+            products=gpu.pointer(numbers[1]),
+            status=gpu.pointer(status),
             n_rows=np.int32(len(rows)),
             level=level,
         )

@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .gpu import Array, Gpu, ceil_div, struct
+from .gpu import WARP, Array, Gpu, ceil_div, struct
 from .kernel import Kernel
 
 APPLY_MAP = Kernel("spectra.cu", "apply_map")
 SUM_ENERGIES = Kernel("spectra.cu", "sum_energies")
-WARP = 32
 WARPS_A_BLOCK = 8
 # The floats of one 16-byte load. Zeros fill each band to a whole number of these.
 QUAD = 4
@@ -27,8 +26,8 @@ class Spectra:
 
     def describe(self, gpu: Gpu) -> NDArray[np.void]:
         return struct(
-            quads=np.uintp(gpu.address(self.values)),
-            energies=np.uintp(gpu.address(self.energies)),
+            quads=gpu.pointer(self.values),
+            energies=gpu.pointer(self.energies),
             count=np.int32(self.count),
         )
 

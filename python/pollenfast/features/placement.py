@@ -22,7 +22,7 @@ class Placement(NamedTuple):
 
 
 def choose_placement(device: str) -> Placement:
-    """Resolve a device: "cuda" insists on a GPU for everything, and "auto" takes one for the network.
+    """Resolve a device: "cuda" needs a GPU for everything, and "auto" takes one for the network.
 
     Under "auto" the kernels stay on the CPU, as they have not yet passed their tests on a GPU.
     """
