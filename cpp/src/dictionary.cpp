@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "checks.hpp"
+#include "lane_lasso.hpp"
 #include "parallel.hpp"
 
 namespace pollenfast {
@@ -48,6 +49,7 @@ UnitAtoms make_unit_atoms(MatrixView<const float> atoms, const Execution& execut
              unit.gram.padded_view().slice(begin, end));
     for (std::size_t k = begin; k < end; ++k) unit.gram(k, k) = unit.inverse_norms[k] > 0;
   });
+  if (suits_lanes(atoms)) unit.lanes = make_lane_atoms(scaled.view(), unit.gram.view());
   return unit;
 }
 

@@ -20,10 +20,17 @@ struct AtomLengths {
 
 AtomLengths atom_lengths(MatrixView<const float> atoms);
 
+/// What a tiny dictionary needs to solve rows side by side; see LaneProblem.
+struct LaneAtoms {
+  PaddedMatrix<float> atoms;
+  std::vector<float> inverses;
+};
+
 /// The atoms at unit length, as the lasso poses its problem. A zero atom stays zero.
 struct UnitAtoms : AtomLengths {
   PackedMatrix packed;
   PaddedMatrix<float> gram;
+  std::optional<LaneAtoms> lanes = {};
 };
 
 /// The atoms in double precision, as rows and as columns.

@@ -6,6 +6,7 @@
 #include "block_coder.hpp"
 #include "checks.hpp"
 #include "dictionary.hpp"
+#include "lane_lasso.hpp"
 #include "lasso_tolerances.hpp"
 #include "weights.hpp"
 
@@ -179,7 +180,8 @@ void give_up_on(std::size_t row) {
 CoderMaker prepare_lasso(const Dictionary& dictionary, const CodingOptions& options,
                          const Execution& execution) {
   const UnitAtoms& unit = dictionary.cache().unit_atoms(execution);
-  return {[&] { return std::make_unique<LassoCoder>(dictionary, unit, options); }};
+  const CoderMaker general{[&] { return std::make_unique<LassoCoder>(dictionary, unit, options); }};
+  return unit.lanes ? prepare_lane_lasso(unit, options, general) : general;
 }
 
 }  // namespace pollenfast

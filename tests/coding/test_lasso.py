@@ -138,6 +138,48 @@ def test_a_row_has_the_same_bits_after_rows_that_needed_more_room_or_precision()
     assert_array_equal(pf.weighted_lasso(X, atoms, 0.05, w), alone)
 
 
+TINY = {
+    "plain": lambda a: a,
+    "repeated": lambda a: np.vstack([a[:-1], -a[:1]]),
+    "close": lambda a: np.vstack([a[:-1], a[0] + 0.1 * a[-1]]),
+    "zero": lambda a: np.vstack([a[:-1], 0 * a[:1]]),
+    "unnormalised": lambda a: a * np.float32([[10], [0.01], [1], [3]])[: len(a)],
+}
+
+
+@pytest.mark.parametrize("kind", TINY)
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.usefixtures("isa")
+def test_tiny_dictionaries_reach_the_optimum(kind, positive):
+    rng = np.random.default_rng(8)
+    for n_atoms, n_features in [(1, 1), (2, 3), (3, 3), (4, 2), (4, 16)]:
+        atoms = TINY[kind](unit_rows(rng, n_atoms, n_features, shared=1))
+        X = np.float32(unit_rows(rng, 300, n_features) * 10 ** rng.uniform(-3, 3, (300, 1)))
+        X[::7] = 0
+        for weights in None, rng.random(n_atoms), rng.integers(0, 3, (300, n_atoms)):
+            assert_optimal(X, atoms, 0.05, weights, positive)
+
+
+@pytest.mark.usefixtures("isa")
+def test_a_tiny_dictionary_gives_the_same_bits_in_any_batch():
+    rng = np.random.default_rng(9)
+    X, atoms, w = unit_rows(rng, 5000, 5), unit_rows(rng, 3, 5, shared=2), rng.random((5000, 3))
+    X[::9] -= 0.9999 * X[::9] @ np.linalg.pinv(atoms) @ atoms
+    w[::9] = 0
+    whole = pf.weighted_lasso(X, atoms, 0.05, w, n_threads=2).toarray()
+    for rows in np.s_[:1], np.s_[4998:4999], np.s_[3:300], np.s_[::-1]:
+        assert_array_equal(pf.weighted_lasso(X[rows], atoms, 0.05, w[rows]), whole[rows])
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.usefixtures("isa")
+def test_a_tiny_dictionary_names_a_bad_sample(bad):
+    X = np.zeros((3000, 3))
+    X[2500, 2] = bad
+    with pytest.raises(ValueError, match=r"X\[2500, 2\]"):
+        pf.weighted_lasso(X, np.eye(2, 3), 0.1)
+
+
 @everywhere
 def test_a_row_with_no_optimal_float32_code_is_an_error():
     # The optimum is near ±4e4, where float32's steps are forty times the tolerance.
