@@ -12,6 +12,8 @@ _ON_GPU = (2, 13)
 
 def as_array(value: ArrayLike, name: str) -> NDArray[Any]:
     """View an array, a CPU torch tensor or nested lists as real numbers, without copying arrays."""
+    if isinstance(value, np.ndarray):  # The questions below would show in a call for one row.
+        return require_real(np.asarray(value), name)
     if is_sparse(value):
         raise ValueError(f"{name} must be dense, but is a sparse matrix; call .toarray() on it")
     if (index := gpu_index(value)) is not None:
@@ -35,6 +37,8 @@ def require_real(array: Any, name: str) -> Any:
 
 def gpu_index(value: Any) -> int | None:
     """The number of the GPU that holds a dense or sparse array, or None for the host."""
+    if isinstance(value, np.ndarray):
+        return None
     if is_sparse(value):
         value = getattr(value, "data", None)
     kind, index = value.__dlpack_device__() if hasattr(value, "__dlpack_device__") else (None, 0)
