@@ -45,8 +45,13 @@ UnitAtoms make_unit_atoms(MatrixView<const float> atoms, const Execution& execut
     unit.packed.pack(scaled.view().slice(begin, end), begin);
   });
   parallel_for(n, kGramRows, execution, [&](std::size_t begin, std::size_t end) {
-    multiply(scaled.view().slice(begin, end), unit.packed.view(),
-             unit.gram.padded_view().slice(begin, end));
+    // A band from the diagonal on, and then its mirror image below the diagonal.
+    const MatrixView<float> gram = unit.gram.padded_view();
+    multiply(scaled.view().slice(begin, end), unit.packed.view().slice(begin, n),
+             {&gram(begin, begin), end - begin, gram.cols - begin, gram.stride});
+    for (std::size_t l = end; l < n; ++l) {
+      for (std::size_t k = begin; k < end; ++k) gram(l, k) = gram(k, l);
+    }
     for (std::size_t k = begin; k < end; ++k) unit.gram(k, k) = unit.inverse_norms[k] > 0;
   });
   if (suits_lanes(atoms)) unit.lanes = make_lane_atoms(scaled.view(), unit.gram.view());
