@@ -77,6 +77,15 @@ class ActiveSet {
   /// for each unit of the candidate's.
   const T* draft(std::size_t candidate) { return combine(candidate, 0); }
 
+  /// Brings the last draft up to date with one `remove`.
+  const T* redraft(std::size_t candidate) {
+    const T* last = w_.factors.row(factors_ - 1);
+    const Term<T> change{w_.factor_weight[factors_ - 1] * last[candidate], last};
+    T* draft = w_.factors.row(factors_);
+    subtract_rows(draft, draft, width(), 1, [=](std::size_t) { return change; });
+    return draft;
+  }
+
   /// Limits a move of `step` times a draft, so that no guarded coefficient changes sign.
   Limit limit(const T* draft, T step) const {
     const T* change = draft + kCandidates;
@@ -111,25 +120,26 @@ class ActiveSet {
     return slot;
   }
 
-  /// Returns false if rounding has spoilt the inverse. Overwrites any draft.
+  /// Returns false if rounding has spoilt the inverse. The last draft is kept for `redraft`.
   bool remove(std::size_t slot) {
-    T head[kCandidates];
-    for (std::size_t j = 0; j < kCandidates; ++j) head[j] = w_.base[j], w_.base[j] = 0;
+    std::memcpy(w_.factors.row(factors_ + 1), w_.factors.row(factors_), width() * sizeof(T));
+    std::memset(w_.base, 0, kCandidates * sizeof(T));
     const T pivot = combine(kCandidates + slot, slot)[kCandidates + slot];
-    for (std::size_t j = 0; j < kCandidates; ++j) w_.base[j] = head[j];
     w_.factor_weight[factors_++] = 1 / pivot;
     w_.value[slot] = w_.live[slot] = w_.guard[slot] = 0;
     return pivot < 0;
   }
 
  private:
+  std::size_t width() const { return kCandidates + padded(slots_ + 1); }
+
   /// The next factor's row: base − Σ_p weight_p · row_p[column] · row_p, over p from `first`.
   T* combine(std::size_t column, std::size_t first) {
     const MatrixView<T> factors = w_.factors;
     const T* weights = w_.factor_weight;
     T* next = factors.row(factors_);
     subtract_rows(
-        w_.base, next, kCandidates + padded(slots_ + 1), factors_,
+        w_.base, next, width(), factors_,
         [=](std::size_t p) { return Term<T>{weights[p] * factors(p, column), factors.row(p)}; },
         // Slot i is zero in the factors before the i-th.
         [=](std::size_t j) { return j > first + kCandidates ? j - kCandidates : first; });

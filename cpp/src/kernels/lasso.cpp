@@ -8,6 +8,7 @@
 #include "kernels/lasso.hpp"
 
 #include "kernels/active_set.hpp"
+#include "kernels/violators.hpp"
 #include "lasso_tolerances.hpp"
 
 namespace pollenfast::POLLENFAST_TARGET {
@@ -16,8 +17,9 @@ namespace {
 constexpr float kInfinity = __builtin_inff();
 // Corrections of the active coefficients, in a row, before their residual is accepted as it is.
 constexpr int kCorrections = 3;
-// Halvings of the cut-off in the search for the worst violators; ties could go on for ever.
-constexpr int kHalvings = 12;
+// A candidate whose excess has fallen to this share of the cut waits for the next sweep: atoms that
+// missed the cut are likely better by now, and would push it out again.
+constexpr float kLeastExcess = 0.4f;
 // Passes that settle a double-precision code on float32 values; the first only rounds.
 constexpr int kRoundings = 4;
 
@@ -182,44 +184,14 @@ class Solver {
 
   /// Takes the worst violators as candidates, and returns whether there are any.
   bool choose_candidates() {
-    std::size_t count = 0;
-    Vec worst{};
-    for (std::size_t k = 0; k < width_; k += kLanes) {
-      const Vec excess = pull(load_floats(w_.gradient + k)) - load(w_.bound + k);
-      const unsigned bits = greater(excess, Vec{});
-      worst = max(excess, worst);
-      compress(w_.excess + count, excess, bits);
-      count += compress(w_.violators + count, lane_numbers() + static_cast<std::int32_t>(k), bits);
-    }
-    if (count == 0) return false;
-    float low = 0, high = reduce_max(worst);
-    for (int round = 0; count > kCandidates && round < kHalvings; ++round) {
-      const float cut = (low + high) / 2;
-      store(w_.excess + count, Vec{});
-      std::size_t above = 0;
-      for (std::size_t i = 0; i < count; i += kLanes) {
-        above += __builtin_popcount(greater(load(w_.excess + i), broadcast(cut)));
-      }
-      if (above < kCandidates * 7 / 8) {
-        high = cut;
-      } else {
-        low = cut;
-        count = keep_above(cut, count);
-      }
-    }
-    set_candidates(w_.violators, count < kCandidates ? count : kCandidates);
+    const auto excess = [this](std::size_t k) {
+      return pull(load_floats(w_.gradient + k)) - load(w_.bound + k);
+    };
+    const Violators found = find_violators(width_, excess, w_.excess, w_.violators);
+    if (found.count == 0) return false;
+    least_excess_ = found.cut * kLeastExcess;
+    set_candidates(w_.violators, found.count);
     return true;
-  }
-
-  std::size_t keep_above(float cut, std::size_t count) {
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < count; i += kLanes) {
-      const Vec excess = load(w_.excess + i);
-      const unsigned bits = greater(excess, broadcast(cut));
-      compress(w_.excess + kept, excess, bits);
-      kept += compress(w_.violators + kept, load(w_.violators + i), bits);
-    }
-    return kept;
   }
 
   void set_candidates(const std::int32_t* atoms, std::size_t count) {
@@ -257,7 +229,7 @@ class Solver {
         worst = max(excess[v], worst);
       }
       const float largest = reduce_max(worst);
-      if (!(largest > 0)) return;
+      if (!(largest > least_excess_)) return;
       std::uint64_t bits = 0;
       for (std::size_t v = 0; v < kCandidates / kLanes; ++v) {
         bits |= std::uint64_t{at_least(excess[v], broadcast(largest))} << v * kLanes;
@@ -278,8 +250,8 @@ class Solver {
     load_candidate(c);
     const float sign = __builtin_copysignf(1, static_cast<float>(gradient_[c]));
     const T target = sign * w_.penalty[candidate_[c]];
-    for (T value = 0; status_ == Status::finished;) {
-      const T* draft = active_.draft(c);
+    const T* draft = active_.draft(c);
+    for (T value = 0;; draft = active_.redraft(c)) {
       const T schur = pivot(draft, c);
       const auto limit = active_.limit(draft, (gradient_[c] - target) / schur);
       active_.move(draft, limit.step);
@@ -289,6 +261,7 @@ class Solver {
       }
       if (limit.slot == active_.kNone) return admit(c, schur, value, sign);
       remove(limit.slot);
+      if (status_ != Status::finished) return;
     }
   }
 
@@ -378,6 +351,7 @@ class Solver {
   float longest_ = 0;                 // The length of the longest atom.
 
   std::size_t n_candidates_ = 0;
+  float least_excess_ = 0;  // A candidate with no more than this does not enter.
   alignas(64) std::int32_t candidate_[kCandidates];
   alignas(64) T gradient_[kCandidates];
   alignas(64) float bound_[kCandidates];
