@@ -6,6 +6,7 @@
 #include "block_coder.hpp"
 #include "checks.hpp"
 #include "dictionary.hpp"
+#include "kernels/sparse_product.hpp"
 #include "lane_lasso.hpp"
 #include "lasso_tolerances.hpp"
 #include "weights.hpp"
@@ -40,23 +41,29 @@ class Workspace {
 
  private:
   void allocate(std::size_t capacity) {
-    arrays_.clear();
-    const auto give = [this]<class... U>(std::size_t size, U*&... pointers) {
-      ((pointers = reinterpret_cast<U*>(arrays_.emplace_back(size * sizeof(U)).data())), ...);
-    };
     auto& w = view_;
     w.capacity = capacity;
-    give(padded(n_atoms_) + kCandidates, w.gradient, w.waiting, w.penalty, w.bound, w.excess,
-         w.violators);
-    give(capacity + kCandidates, w.value, w.live, w.factor_weight, w.base, w.sign, w.guard, w.atom,
-         w.gram_rows);
-    give(capacity * kCandidates, w.cross);
+    const auto lay_out = [&](auto give) {
+      give(padded(n_atoms_) + kCandidates, w.gradient, w.waiting, w.penalty, w.bound, w.excess,
+           w.violators);
+      give(capacity + kCandidates, w.value, w.live, w.factor_weight, w.base, w.sign, w.guard,
+           w.atom, w.gram_rows);
+      give(capacity * kCandidates, w.cross);
+    };
+    // One allocation, since a dozen would show in a call for one row.
+    std::size_t bytes = 0;
+    lay_out([&]<class... U>(std::size_t size, U*&...) { bytes += size * (sizeof(U) + ...); });
+    arrays_ = Buffer<std::byte>(bytes);
+    std::byte* next = arrays_.data();
+    lay_out([&]<class... U>(std::size_t size, U*&... pointers) {
+      ((pointers = reinterpret_cast<U*>(next), next += size * sizeof(U)), ...);
+    });
     factors_ = PaddedMatrix<T>::uninitialised({capacity, kCandidates + capacity});
     w.factors = factors_.view();
   }
 
   std::size_t n_atoms_;
-  std::vector<Buffer<std::byte>> arrays_;
+  Buffer<std::byte> arrays_;
   PaddedMatrix<T> factors_;
   LassoWorkspace<T> view_{};
 };
@@ -125,7 +132,10 @@ class LassoCoder final : public BlockCoder {
         code_(padded(n_)) {}
 
   void code(const CodingBlock& block) override {
-    multiply(block.samples, unit_.packed.view(), block.codes);
+    const std::size_t scratch = sparse_product_scratch({block.samples.rows, block.samples.cols});
+    if (columns_.size() < scratch) columns_ = Buffer<std::int32_t>(scratch);
+    sparse_product_kernels().multiply(block.samples, unit_.packed.view(), block.codes,
+                                      columns_.data());
     require_finite_product(block);
     for (std::size_t i = 0; i < block.samples.rows; ++i) block.violation[i] = solve(block, i);
   }
@@ -165,6 +175,7 @@ class LassoCoder final : public BlockCoder {
   WeightReader weights_;
   Workspace<float> workspace_;
   Buffer<float> correlations_, code_;
+  Buffer<std::int32_t> columns_;
   std::optional<PreciseSolver> precise_;
 };
 

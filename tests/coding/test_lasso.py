@@ -138,6 +138,18 @@ def test_a_row_has_the_same_bits_after_rows_that_needed_more_room_or_precision()
     assert_array_equal(pf.weighted_lasso(X, atoms, 0.05, w), alone)
 
 
+@pytest.mark.parametrize("n_atoms", [5, 30, 100, 250])
+@pytest.mark.usefixtures("isa")
+def test_rows_of_mostly_zeros_have_the_same_bits_among_dense_rows(n_atoms):
+    rng = np.random.default_rng(10)
+    X, atoms = unit_rows(rng, 47, 77), unit_rows(rng, n_atoms, 77)
+    X[1:] *= rng.random((46, 77)) < 0.1
+    X[20] = 0
+    assert_array_equal(
+        assert_optimal(X[1:], atoms, 0.02), assert_optimal(X, atoms, 0.02).toarray()[1:]
+    )
+
+
 TINY = {
     "plain": lambda a: a,
     "repeated": lambda a: np.vstack([a[:-1], -a[:1]]),
@@ -172,12 +184,13 @@ def test_a_tiny_dictionary_gives_the_same_bits_in_any_batch():
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("n_atoms", [2, 20])
 @pytest.mark.usefixtures("isa")
-def test_a_tiny_dictionary_names_a_bad_sample(bad):
+def test_a_bad_sample_among_zeros_is_named(n_atoms, bad):
     X = np.zeros((3000, 3))
     X[2500, 2] = bad
     with pytest.raises(ValueError, match=r"X\[2500, 2\]"):
-        pf.weighted_lasso(X, np.eye(2, 3), 0.1)
+        pf.weighted_lasso(X, np.eye(n_atoms, 3), 0.1)
 
 
 @everywhere

@@ -9,14 +9,23 @@ namespace pollenfast::POLLENFAST_TARGET {
 // Six rows by this many vectors of sums, with one row of operands, fill the registers.
 inline constexpr std::size_t kTileVecs = kRegisters == 32 ? 4 : 2;
 
-template <std::size_t Rows, std::size_t Vecs, class Finish>
+/// The columns of the operands that a tile sums over: all of them.
+struct AllDepths {
+  std::size_t depth;
+  POLLENFAST_INLINE std::size_t size() const { return depth; }
+  POLLENFAST_INLINE std::size_t operator[](std::size_t i) const { return i; }
+};
+
+template <std::size_t Rows, std::size_t Vecs, class Finish, class Depths>
 POLLENFAST_INLINE void multiply_tile(MatrixView<const float> a, std::size_t i, PackedView b,
-                                     std::size_t j, Finish& finish) {
+                                     std::size_t j, Finish& finish, Depths depths) {
   const float* left = a.row(i);
   const float* right = b.data + j / kPanel * kPanel * b.depth + j % kPanel;
+  const std::size_t count = depths.size();
   Vec sums[Rows][Vecs] = {};
 #pragma GCC unroll 2
-  for (std::size_t d = 0; d < b.depth; ++d) {
+  for (std::size_t n = 0; n < count; ++n) {
+    const std::size_t d = depths[n];
     Vec columns[Vecs];
 #pragma GCC unroll 4
     for (std::size_t v = 0; v < Vecs; ++v) {
@@ -38,11 +47,12 @@ POLLENFAST_INLINE void multiply_tile(MatrixView<const float> a, std::size_t i, P
 
 template <std::size_t Vecs, class Finish>
 void multiply_strip(MatrixView<const float> a, PackedView b, std::size_t j, Finish finish) {
+  const AllDepths all{b.depth};
   std::size_t i = 0;
   for (; i + kTileRows <= a.rows; i += kTileRows)
-    multiply_tile<kTileRows, Vecs>(a, i, b, j, finish);
-  for (; i + 2 <= a.rows; i += 2) multiply_tile<2, Vecs>(a, i, b, j, finish);
-  if (i < a.rows) multiply_tile<1, Vecs>(a, i, b, j, finish);
+    multiply_tile<kTileRows, Vecs>(a, i, b, j, finish, all);
+  for (; i + 2 <= a.rows; i += 2) multiply_tile<2, Vecs>(a, i, b, j, finish, all);
+  if (i < a.rows) multiply_tile<1, Vecs>(a, i, b, j, finish, all);
 }
 
 /// Calls finish(i, j, sums) with lane l of `sums` equal to a.row(i) · (row j + l of b), for every
