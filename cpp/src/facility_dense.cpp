@@ -26,11 +26,13 @@ constexpr std::size_t kMostListed = std::size_t{1} << 25;
 constexpr std::size_t kGuessShare = 48;
 
 /// The row that likely has the largest sum if the matrix is symmetric, or else any row or none.
-Index guess_first_pick(const InputMatrix& matrix, const float* empty_cover) {
+Index guess_first_pick(const InputMatrix& matrix, const float* empty_cover,
+                       const Execution& execution) {
   const std::size_t n = matrix.rows(), count = n / kGuessShare;
   if (n != matrix.cols()) return kNone;
   std::vector<float> scratch, column_sums(n);
   for (std::size_t s = 0; s < count; ++s) {
+    poll(execution);
     const float* row = matrix.row(s * kGuessShare + s % kGuessShare, scratch);
     for (std::size_t j = 0; j < n; ++j) column_sums[j] += row[j] > 0 ? row[j] : 0;
   }
@@ -41,6 +43,7 @@ Index guess_first_pick(const InputMatrix& matrix, const float* empty_cover) {
   std::vector<std::uint64_t> marks(n / kMarkBits + 1);
   Candidate best;
   for (const Index i : std::span(ranked).first(count)) {
+    poll(execution);
     const Sweep sweep =
         coverage_kernels().sweep(matrix.row(i, scratch), empty_cover, n, marks.data());
     if (sweep.finite) best = std::max(best, Candidate{sweep.bound, i});
@@ -57,14 +60,14 @@ class DenseRows {
     std::vector<float> values;
   };
 
-  DenseRows(const InputMatrix& matrix, const float* cover)
+  DenseRows(const InputMatrix& matrix, const float* cover, const Execution& execution)
       : matrix_(matrix),
         cover_(cover),
         room_(std::min(matrix.cols() / kListedShare, kMostListed / (size() + 1))),
         lists_(size()),
         columns_(size() * room_),
         values_(size() * room_),
-        guess_(guess_first_pick(matrix, cover)) {
+        guess_(guess_first_pick(matrix, cover, execution)) {
     if (guess_ == kNone) return;
     std::vector<float> scratch;
     const float* row = matrix.row(guess_, scratch);
@@ -168,7 +171,7 @@ Selection facility_location(const InputMatrix& similarity, std::size_t k,
                             const Execution& execution) {
   selection::check_picks("similarity", similarity.shape(), k);
   const Buffer<float> cover(similarity.cols(), 0);
-  selection::DenseRows rows(similarity, cover.data());
+  selection::DenseRows rows(similarity, cover.data(), execution);
   return selection::lazy_greedy(rows, {cover.data(), cover.size()}, k, execution);
 }
 
