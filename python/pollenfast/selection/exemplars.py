@@ -55,7 +55,7 @@ DEFAULT_WEIGHTS = ExemplarWeights()
 PAPER_WEIGHTS = ExemplarWeights(
     spatial=0.01, discriminative=0.01, balanced=20.0, compact=2.0, normalise=False
 )
-# The exact graph's time grows as n²; beyond this it takes minutes of a core for 512 features.
+# The exact graph of this many takes some tens of seconds of a core, and its time grows as n².
 MOST_EXACT = 100_000
 
 
