@@ -13,7 +13,7 @@ from importlinter.cli import lint_imports
 import pollenfast as pf
 
 ROOT = Path(__file__).parents[1]
-MODULES = [m.name for m in pkgutil.walk_packages(pf.__path__, "pollenfast.") if "__" not in m.name]
+MODULES = [m.name for m in pkgutil.walk_packages(pf.__path__, "pollenfast.") if "._" not in m.name]
 
 
 def test_the_kernels_load_no_heavy_package():

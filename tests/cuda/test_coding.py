@@ -14,6 +14,7 @@ from pollenfast._cuda.codes import expand
 from tests.coding import reference
 from tests.coding.reference import unit_rows
 from tests.coding.test_saco import weights_of
+from tests.cuda.faults import assert_noticed
 
 WEIGHTINGS = ["none", "atom", "sample", "scattered"]
 SACO = pytest.mark.parametrize("coder", ["saco1", "saco2"])
@@ -143,9 +144,7 @@ def check_codes(_):
 def test_a_missing_barrier_or_a_wrong_index_is_noticed(gpu, monkeypatch, right, wrong, check):
     if gpu.name != "shim-backwards":
         pytest.skip("one order of the shim is enough")
-    gpu.edit = lambda _, source: source.replace(right, wrong)
-    with pytest.raises(AssertionError):
-        check(monkeypatch)
+    assert_noticed(gpu, lambda: check(monkeypatch), right, wrong)
 
 
 FORMS = {

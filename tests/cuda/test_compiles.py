@@ -15,9 +15,9 @@ def compile_cubin(file, architecture, *extra):
         o.encode() for o in (*COMPILER_OPTIONS, f"--gpu-architecture={architecture}", *extra)
     ]
     nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
-    cubin = b" " * (nvrtc.nvrtcGetCUBINSize(program)[1] or 0)
+    cubin = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1] or 0)
     nvrtc.nvrtcGetCUBIN(program, cubin)
     nvrtc.nvrtcDestroyProgram(program)
     return cubin, log.decode().strip("\0")

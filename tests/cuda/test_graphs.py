@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import pollenfast as pf
+from tests.cuda.faults import assert_noticed
 from tests.graphs import test_knn, test_rotation
 from tests.graphs.test_knn import assert_exact, points
 from tests.graphs.test_rotation import blobs, noise
@@ -93,10 +94,7 @@ def test_a_broken_kernel_fails_its_check(gpu, file, right, wrong):
         assert_exact(points(64, 9), 5) if file == "knn.cu" else assert_as_on_the_cpu(blobs(20))
 
     gpu.budget = 1
-    check()
-    gpu.edit = lambda name, source: source.replace(right, wrong) if name == file else source
-    with pytest.raises(AssertionError, match=r"not equal|Not equal"):
-        check()
+    assert_noticed(gpu, check, right, wrong)
 
 
 def device_forms(cupy, array):

@@ -6,6 +6,7 @@ import pollenfast as pf
 from pollenfast._cuda import lasso
 from tests.coding.reference import spatial_weights, unit_rows, violation
 from tests.coding.test_lasso import assert_optimal
+from tests.cuda.faults import assert_noticed
 
 
 def problem(n_rows=30, n_atoms=150, n_features=170):
@@ -79,9 +80,7 @@ def test_an_unsolvable_row_is_named_in_any_block(gpu):
 def test_a_broken_kernel_is_caught(gpu, right, wrong):
     if gpu.name != "shim":
         pytest.skip("one order of the shim is enough")
-    gpu.edit = lambda file, source: source.replace(right, wrong)
-    with pytest.raises((AssertionError, pf.ConvergenceError)):
-        assert_optimal(*problem(3, 40, 30), 0.02)
+    assert_noticed(gpu, lambda: assert_optimal(*problem(3, 40, 30), 0.02), right, wrong)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])

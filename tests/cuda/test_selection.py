@@ -8,6 +8,7 @@ from scipy import sparse
 
 from pollenfast import facility_location, knn_graph, select_exemplars
 from pollenfast.selection.exemplars import select_exemplars_on_graph
+from tests.cuda.faults import assert_noticed
 from tests.selection.test_exemplars import patches
 from tests.selection.test_facility import assert_same_bits, gaussian
 
@@ -73,19 +74,17 @@ def test_exemplars_do_not_depend_on_the_budget(gpu):
 
 
 @pytest.mark.parametrize(
-    ("check", "file", "old", "new"),
+    ("check", "old", "new"),
     [
-        (check_facility_location, "facility.cu", "(cover + column)", "(cover + column / 2)"),
-        (check_exemplars, "exemplars.cu", "__syncthreads();  // Every patch has", "//"),
-        (check_exemplars, "exemplars.cu", "c.count[t] - leaving_tally[t]", "c.count[first]"),
+        (check_facility_location, "(cover + column)", "(cover + column / 2)"),
+        (check_exemplars, "__syncthreads();  // Every patch has", "//"),
+        (check_exemplars, "c.count[t] - leaving_tally[t]", "c.count[first]"),
     ],
 )
-def test_a_missing_barrier_or_a_wrong_index_is_noticed(gpu, check, file, old, new):
+def test_a_missing_barrier_or_a_wrong_index_is_noticed(gpu, check, old, new):
     if gpu.name != "shim":
         pytest.skip("one order of the shim is enough")
-    gpu.edit = lambda name, source: source.replace(old, new) if name == file else source
-    with pytest.raises(AssertionError, match=r"assert \[|Not equal"):
-        check()
+    assert_noticed(gpu, check, old, new)
 
 
 def test_dense_gpu_input_of_any_kind_gives_results_on_the_gpu(cupy):
