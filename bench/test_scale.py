@@ -17,10 +17,7 @@ from pollenfast.graphs.alignment import find_views
 STATUS = Path("/proc/self/status")
 PATCHES, PICKS, PATCHES_A_GRAIN = 2_000_000, 600, 100
 
-pytestmark = [
-    pytest.mark.skipif(not STATUS.exists(), reason="reads Linux's count of memory"),
-    pytest.mark.skipif("config.getoption('--alone')", reason="has no race to compare with"),
-]
+pytestmark = pytest.mark.skipif(not STATUS.exists(), reason="reads Linux's count of memory")
 
 
 def anonymous_bytes():
