@@ -8,6 +8,7 @@
 #include "kernels/lasso.hpp"
 
 #include "kernels/active_set.hpp"
+#include "kernels/lasso_row.hpp"
 #include "kernels/violators.hpp"
 #include "lasso_tolerances.hpp"
 
@@ -30,18 +31,16 @@ class Solver {
 
  public:
   Solver(const LassoProblem<T>& problem, const LassoWorkspace<T>& workspace)
-      : p_(problem), w_(workspace), width_(padded(problem.atoms)), active_(workspace) {}
+      : p_(problem),
+        w_(workspace),
+        width_(padded(problem.atoms)),
+        row_(problem, workspace),
+        active_(workspace) {}
 
   LassoOutcome solve(float* code) {
     std::memset(code, 0, width_ * sizeof(float));
-    if (!normalise()) {
-      // In float32, only in a zero row is it certain that no correlation was rounded away.
-      const bool is_zero = kIsFloat ? row_length(1 / __FLT_MIN__) == 0 : is_outweighed();
-      return {is_zero ? Status::finished : Status::imprecise};
-    }
-    if (kIsFloat && !(row_length(1 / scale_) * longest_ < kLongestFloatRow * largest_raw_)) {
-      return {Status::imprecise};
-    }
+    if (!row_.normalise()) return {row_.has_no_code() ? Status::finished : Status::imprecise};
+    if (kIsFloat && row_.is_blurred()) return {Status::imprecise};
     const std::size_t most_sweeps = kIsFloat ? 40 + p_.atoms / 4 : 400 + 4 * p_.atoms;
     int corrections = 0;
     for (std::size_t sweeps = 0; sweep(), sweeps < most_sweeps && status_ == Status::finished;
@@ -61,67 +60,6 @@ class Solver {
   }
 
  private:
-  /// Scales the row so that its largest correlation is 1, and sets the bounds on the gradient.
-  bool normalise() {
-    Vec unit{}, raw{}, longest{}, poison{};
-    for (std::size_t k = 0; k < width_; k += kLanes) {
-      const Vec size = abs(load_floats(p_.correlations + k));
-      unit = max(unit, size);
-      raw = max(raw, size * load(p_.norms + k));
-      longest = max(longest, load(p_.norms + k));
-      poison += size - size;
-    }
-    scale_ = reduce_max(unit) + reduce_sum(poison);
-    if (!(scale_ >= __FLT_MIN__)) return false;
-    largest_raw_ = reduce_max(raw) / scale_;
-    longest_ = reduce_max(longest);
-    const auto shrink = broadcast_as(1 / static_cast<T>(scale_));
-    for (std::size_t k = 0; k < width_; k += kLanesOf<T>) {
-      store(p_.correlations + k, load(p_.correlations + k) * shrink);
-    }
-    set_penalties(p_.least_penalty);
-    return true;
-  }
-
-  /// Whether no correlation exceeds its penalty, for a row too small to be normalised.
-  bool is_outweighed() const {
-    for (std::size_t k = 0; k < p_.atoms; ++k) {
-      const double raw = static_cast<double>(p_.correlations[k]) * p_.norms[k];
-      const double penalty = static_cast<double>(p_.alpha) * p_.weights[k];
-      if (!((p_.positive ? raw : __builtin_fabs(raw)) <= penalty)) return false;
-    }
-    return true;
-  }
-
-  /// The length of the row times `factor`, which keeps the squares within range.
-  float row_length(float factor) const {
-    Vec squares{};
-    const auto add = [&](Vec v) { squares = fma(v * factor, v * factor, squares); };
-    std::size_t j = 0;
-    for (; j + kLanes <= p_.features; j += kLanes) add(load(p_.sample + j));
-    if (j < p_.features) add(load_first(p_.sample + j, p_.features - j));
-    return __builtin_sqrtf(reduce_sum(squares));
-  }
-
-  void set_penalties(float least) {
-    const Vec alpha = min(broadcast(p_.alpha / scale_), broadcast(__FLT_MAX__));
-    for (std::size_t k = 0; k < width_; k += kLanes) {
-      const Vec inverse_norm = load(p_.inverse_norms + k), share = inverse_norm * largest_raw_;
-      const Vec penalty = max(load(p_.weights + k) * inverse_norm * alpha, share * least);
-      store(w_.penalty + k, penalty);
-      store(w_.bound + k, penalty + kSlack * min(broadcast(1), share));
-    }
-  }
-
-  /// What the gradient of atom k may exceed its penalty by: tight for long and short atoms alike.
-  float slack(std::size_t k) const {
-    const float share = p_.inverse_norms[k] * largest_raw_;
-    return kSlack * (share < 1 ? share : 1);
-  }
-
-  /// How hard a gradient pulls its coefficient away from zero.
-  Vec pull(Vec gradient) const { return p_.positive ? gradient : abs(gradient); }
-
   void sweep() {
     std::size_t count = 0;
     T* values = w_.cross;
@@ -144,7 +82,7 @@ class Solver {
   bool has_drifted() const {
     bool drifted = false;
     for (std::size_t i = 0; i < active_.slots(); ++i) {
-      drifted |= !(__builtin_fabsf(static_cast<float>(residual(i))) <= slack(w_.atom[i]));
+      drifted |= !(__builtin_fabsf(static_cast<float>(residual(i))) <= row_.slack(w_.atom[i]));
     }
     return drifted;
   }
@@ -185,7 +123,7 @@ class Solver {
   /// Takes the worst violators as candidates, and returns whether there are any.
   bool choose_candidates() {
     const auto excess = [this](std::size_t k) {
-      return pull(load_floats(w_.gradient + k)) - load(w_.bound + k);
+      return row_.pull(load_floats(w_.gradient + k)) - load(w_.bound + k);
     };
     const Violators found = find_violators(width_, excess, w_.excess, w_.violators);
     if (found.count == 0) return false;
@@ -225,7 +163,7 @@ class Solver {
     while (status_ == Status::finished) {
       Vec excess[kCandidates / kLanes], worst{};
       for (std::size_t v = 0; v < kCandidates / kLanes; ++v) {
-        excess[v] = pull(load_floats(gradient_ + v * kLanes)) - load(bound_ + v * kLanes);
+        excess[v] = row_.pull(load_floats(gradient_ + v * kLanes)) - load(bound_ + v * kLanes);
         worst = max(excess[v], worst);
       }
       const float largest = reduce_max(worst);
@@ -275,22 +213,22 @@ class Solver {
     w_.sign[slot] = sign;
     // Without a penalty, a coefficient passes through zero freely.
     w_.guard[slot] = p_.positive || w_.penalty[k] > 0 ? sign : 0;
-    bound_[c] = w_.bound[k] = kInfinity;
+    w_.bound[k] = kInfinity;
+    // Whole vectors, since the next load of one would have to wait for a single number's store.
+    for (std::size_t j = 0; j < kCandidates; j += kLanes) {
+      const auto is_it = lane_numbers() == static_cast<std::int32_t>(c - j);
+      store(bound_ + j, is_it ? broadcast(kInfinity) : load(bound_ + j));
+    }
   }
 
   void remove(std::size_t slot) {
     const std::size_t k = w_.atom[slot];
-    w_.bound[k] = w_.penalty[k] + slack(k);
+    w_.bound[k] = w_.penalty[k] + row_.slack(k);
     if (active_.is_full()) {
       status_ = Status::out_of_space;
     } else if (!active_.remove(slot)) {
       status_ = Status::imprecise;
     }
-  }
-
-  /// A slot's coefficient for the unscaled atom, over its coefficient here.
-  T unit(std::size_t slot) const {
-    return static_cast<T>(scale_) * p_.inverse_norms[w_.atom[slot]];
   }
 
   /// Moves each coefficient to a value that float32 can hold, by coordinate descent, so that the
@@ -300,8 +238,8 @@ class Solver {
       for (std::size_t i = 0; i < active_.slots(); ++i) {
         if (w_.live[i] == 0) continue;
         const T wanted = w_.value[i] + (round == 0 ? 0 : residual(i));
-        const T value =
-            wanted * w_.guard[i] < 0 ? 0 : static_cast<float>(wanted * unit(i)) / unit(i);
+        const T unit = row_.unit(w_.atom[i]);
+        const T value = wanted * w_.guard[i] < 0 ? 0 : static_cast<float>(wanted * unit) / unit;
         const Term<T> change{value - w_.value[i], p_.gram.row(w_.atom[i])};
         subtract_rows(w_.gradient, w_.gradient, width_, 1, [=](std::size_t) { return change; });
         w_.value[i] = value;
@@ -313,7 +251,7 @@ class Solver {
   LassoOutcome finish(float* code) {
     if constexpr (!kIsFloat) {
       round_to_floats();
-      set_penalties(0);
+      row_.set_penalties(0);
     }
     float length = 0;
     for (std::size_t i = 0; i < active_.slots(); ++i) {
@@ -321,13 +259,13 @@ class Solver {
       const std::size_t k = w_.atom[i];
       // A coefficient that rounding took past zero is zero.
       if (w_.value[i] * w_.guard[i] < 0) w_.value[i] = 0;
-      code[k] = static_cast<float>(w_.value[i] * unit(i));
+      code[k] = static_cast<float>(w_.value[i] * row_.unit(k));
       length +=
           static_cast<float>(w_.value[i] * w_.value[i]) + (code[k] - code[k]);  // NaN on overflow.
     }
     Vec worst{};
     for (std::size_t k = 0; k < width_; k += kLanes) {
-      const Vec excess = pull(load_floats(w_.gradient + k)) - load(w_.penalty + k);
+      const Vec excess = row_.pull(load_floats(w_.gradient + k)) - load(w_.penalty + k);
       worst = max(excess * load(p_.norms + k), worst);
     }
     float violation = reduce_max(worst);
@@ -336,19 +274,17 @@ class Solver {
       const float breach = __builtin_fabsf(static_cast<float>(residual(i))) * p_.norms[w_.atom[i]];
       violation = breach > violation ? breach : violation;
     }
-    const float reach = __builtin_sqrtf(length) * longest_ / largest_raw_;
+    const float reach = row_.reach(__builtin_sqrtf(length));
     if (!(reach < (kIsFloat ? kLongestFloatCode : kInfinity))) return {Status::imprecise};
-    return {Status::finished, violation / largest_raw_};
+    return {Status::finished, row_.relative(violation)};
   }
 
   const LassoProblem<T> p_;
   const LassoWorkspace<T> w_;
   const std::size_t width_;
+  ScaledRow<T> row_;
   ActiveSet<T> active_;
   Status status_ = Status::finished;  // Until something goes wrong.
-  float scale_ = 0;                   // The largest correlation with a unit atom.
-  float largest_raw_ = 0;             // The largest with an unscaled atom, over scale_.
-  float longest_ = 0;                 // The length of the longest atom.
 
   std::size_t n_candidates_ = 0;
   float least_excess_ = 0;  // A candidate with no more than this does not enter.
