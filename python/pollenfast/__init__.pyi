@@ -12,6 +12,7 @@ from .coding.saco import saco2 as saco2
 from .coding.weights import SpatialWeights as SpatialWeights
 from .features.patches import PatchExtractor as PatchExtractor
 from .graphs.alignment import align as align
+from .graphs.alignment import find_views as find_views
 from .graphs.knn import knn_graph as knn_graph
 from .graphs.medoids import k_medoids as k_medoids
 from .graphs.rotation import rotation_graph as rotation_graph
