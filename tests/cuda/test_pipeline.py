@@ -13,7 +13,7 @@ import pollenfast as pf
 from pollenfast.classify import classifier, codebook
 from pollenfast.classify.recipe import find_recipe
 from pollenfast.cli import main
-from pollenfast.features import placement
+from pollenfast.features import network, placement
 from pollenfast.features.placement import Placement, choose_placement
 from pollenfast.workflows.drawing import draw_grains
 
@@ -93,6 +93,16 @@ def test_extracted_patches_stay_on_the_gpu_and_agree_with_the_cpu(cupy, weights,
     )
     assert_allclose(on_gpu.features.get(), on_cpu.features, atol=1e-5)
     np.testing.assert_array_equal(on_gpu.positions, on_cpu.positions)
+
+
+@pytest.mark.parametrize("chosen", ["ieee", "tf32"])
+def test_tf32_is_off_for_the_network_whatever_the_program_chose(chosen):
+    convolutions = torch.backends.cudnn.conv
+    before, convolutions.fp32_precision = convolutions.fp32_precision, chosen
+    with network._full_precision():
+        inside = convolutions.fp32_precision
+    after, convolutions.fp32_precision = convolutions.fp32_precision, before
+    assert (inside, after) == ("ieee", chosen)
 
 
 def test_asking_for_a_missing_gpu_is_a_one_line_error(monkeypatch, capsys, tmp_path):

@@ -1,7 +1,7 @@
 """A pretrained network, cut off after the last layer that is wanted."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 
 import numpy as np
@@ -56,7 +56,8 @@ class Network:
         Where the kernels run on the GPU, these are CuPy's views of the network's own output.
         """
         device = self.placement.network
-        with torch.inference_mode(), _torch_threads(self._n_threads), _full_precision(device):
+        precision = _full_precision() if device == "cuda" else nullcontext()
+        with torch.inference_mode(), _torch_threads(self._n_threads), precision:
             levels, mean, std = (
                 torch.tensor(v, device=device) for v in (np.ascontiguousarray(squares), _MEAN, _STD)
             )
@@ -73,11 +74,16 @@ class Network:
         return patches.cpu().numpy()
 
 
-def _full_precision(device: str) -> AbstractContextManager[object]:
+@contextmanager
+def _full_precision() -> Iterator[None]:
     """Keep cuDNN from its default, TF32, so that a model answers alike on both devices."""
-    if device == "cpu":
-        return nullcontext()
-    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
+    # cudnn.flags() raises in a program that has set a precision in this way.
+    convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
+    try:
+        yield
+    finally:
+        convolutions.fp32_precision = before
 
 
 @contextmanager
