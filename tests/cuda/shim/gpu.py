@@ -90,12 +90,13 @@ class ShimGpu(Gpu):
     """`edit` changes a file's source before it is built."""
 
     xp = np
-    to_host = True
     multiprocessors = 2
     max_shared = 99 * 1024  # The least of any GPU from sm_80 on.
 
     def __init__(self, backwards=False, budget=1 << 30, edit=lambda file, source: source):
         self.backwards, self.budget, self.edit = backwards, budget, edit
+        # One order takes input to be on the host and the other on the device, so both paths run.
+        self.to_host = not backwards
 
     def __exit__(self, *error):
         pass
