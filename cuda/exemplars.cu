@@ -64,11 +64,9 @@ struct Problem {
 /// Each product is rounded on its own, so that a ceiling never weighs less than its gain.
 __device__ __forceinline__ double weigh(const Problem& p, const Terms& terms, i64 patch) {
   const Objective& o = p.objective;
-  return __dmul_rn(o.representative, terms.cover) +
-         __dmul_rn(o.spatial, p.space.gain[p.space.place[patch]]) +
-         __dmul_rn(o.discriminative, terms.purity) / p.clusters.n_classes +
-         __dmul_rn(o.compact, terms.entropy) +
-         __dmul_rn(o.balanced, o.balance[p.graph.classes[patch]]);
+  return o.representative * terms.cover + o.spatial * p.space.gain[p.space.place[patch]] +
+         o.discriminative * terms.purity / p.clusters.n_classes + o.compact * terms.entropy +
+         o.balanced * o.balance[p.graph.classes[patch]];
 }
 
 /// Calls visit(patch, similarity) for this thread's share of the patches that a candidate would

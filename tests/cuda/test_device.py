@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+import pollenfast as pf
 from pollenfast._cuda.choice import NoGpuError, find_gpu, open_gpu
 
 
@@ -46,6 +47,20 @@ def test_a_tensor_is_viewed_in_place_on_its_own_stream(cupy, side_stream):
             assert cupy.cuda.get_current_stream().ptr == stream.cuda_stream
             assert gpu.address(gpu.upload(gpu.view(tensor, "X"))) == tensor.data_ptr()
     assert cupy.cuda.get_current_stream().ptr == 0
+
+
+def test_a_call_on_torchs_stream_waits_for_cupys(cupy):
+    X, weights, ones = torch.ones(1, 1).cuda(), cupy.zeros((1, 1), "f"), cupy.ones((1, 1), "f")
+    dictionary = pf.Dictionary([[1]])
+    pf.saco1(X, dictionary, 0.25, weights)  # Compiles, which would outlast the sleep.
+    torch.cuda._sleep(10**8)
+    weights[...] = ones
+    with torch.cuda.stream(torch.cuda.Stream()):
+        assert pf.saco1(X, dictionary, 0.25, weights).data.tolist() == [0.75]
+
+
+def test_subnormal_numbers_are_not_taken_for_zero(gpu):
+    assert pf.facility_location(np.float32([[1e-41], [1e-40]]), 1).indices.tolist() == [1]
 
 
 def test_products_keep_float32_precision_when_tf32_is_on(cupy):

@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
+from threading import Lock
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +16,12 @@ from .kernel import COMPILER_OPTIONS, Kernel, source_text
 
 with requires("cuda"):
     import cupy
+    from cupy.cuda import compiler, driver
 
 # The rest of the free memory is left to cuBLAS, the allocator's rounding and other programs.
 _BUDGET_SHARE = 0.8
+# CuPy's compute type is one setting for all threads.
+_COMPUTE_TYPE_LOCK = Lock()
 
 
 @dataclass
@@ -53,8 +57,11 @@ class CupyGpu(Gpu):
             if is_tensor(self._source) and not self.to_host:
                 import torch
 
-                stream = _ForeignStream(torch.cuda.current_stream(self._device.id).cuda_stream)
-                stack.enter_context(cupy.cuda.Stream.from_external(stream))
+                handle = torch.cuda.current_stream(self._device.id).cuda_stream
+                stream = cupy.cuda.Stream.from_external(_ForeignStream(handle))
+                # Other arguments may be CuPy arrays that CuPy's own stream is still writing.
+                stream.wait_event(cupy.cuda.get_current_stream().record())
+                stack.enter_context(stream)
             # Results are complete on return, so any stream may read them.
             stack.callback(cupy.cuda.get_current_stream().synchronize)
             self._leave = stack.pop_all()
@@ -104,12 +111,13 @@ class CupyGpu(Gpu):
     def product(self, a: Array, b: Array, out: Array = None) -> Array:
         # CUPY_TF32=1 would leave 10 bits of each factor, which no tolerance here survives.
         core = cupy._core
-        chosen = core.get_compute_type(a.dtype)
-        core.set_compute_type(a.dtype, core._routines_linalg.COMPUTE_TYPE_DEFAULT)
-        try:
-            return super().product(a, b, out)
-        finally:
-            core.set_compute_type(a.dtype, chosen)
+        with _COMPUTE_TYPE_LOCK:
+            chosen = core.get_compute_type(a.dtype)
+            core.set_compute_type(a.dtype, core._routines_linalg.COMPUTE_TYPE_DEFAULT)
+            try:
+                return super().product(a, b, out)
+            finally:
+                core.set_compute_type(a.dtype, chosen)
 
 
 def device_count() -> int:
@@ -128,13 +136,22 @@ def _limits(index: int) -> tuple[int, int]:
 
 
 @cache
-def _module(file: str) -> Any:
-    return cupy.RawModule(code=source_text(file), options=COMPILER_OPTIONS)
+def _module(file: str, index: int) -> Any:
+    """A file's kernels on one device, which is current."""
+    # RawModule would force -ftz=true, and so take subnormal input for zero, unlike the CPU.
+    code, _ = compiler.compile_using_nvrtc(
+        source_text(file), COMPILER_OPTIONS, cache_in_memory=True
+    )
+    module = cupy.cuda.Module()
+    module.load(code)
+    return module
 
 
 @cache
 def _function(kernel: Kernel, index: int) -> Any:
-    """The kernel on one device, which is current, allowed all the shared memory that it has."""
-    function = _module(kernel.file).get_function(kernel.name)
-    function.max_dynamic_shared_size_bytes = _limits(index)[1] - function.shared_size_bytes
+    """The kernel on one device, allowed all the shared memory that it has."""
+    function = _module(kernel.file, index).get_function(kernel.name)
+    static = driver.funcGetAttribute(driver.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function.ptr)
+    limit = driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+    driver.funcSetAttribute(function.ptr, limit, _limits(index)[1] - static)
     return function

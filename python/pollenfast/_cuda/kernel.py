@@ -9,7 +9,8 @@ from .. import _core
 
 # Beside the extension, which is where an editable install puts it too.
 SOURCES = Path(_core.__file__).parent / "cuda"
-COMPILER_OPTIONS = ("--std=c++17",)
+# Only a written fma is fused, so a GPU rounds as the source reads, and as the tests' shim does.
+COMPILER_OPTIONS = ("--std=c++17", "--fmad=false")
 
 
 @dataclass(frozen=True)

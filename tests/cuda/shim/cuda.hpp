@@ -70,8 +70,6 @@ T rsqrt(T v) {
   return 1 / sqrt(v);
 }
 inline float __fdividef(float a, float b) { return a / b; }
-inline double __dmul_rn(double a, double b) { return a * b; }
-inline double __dadd_rn(double a, double b) { return a + b; }
 
 // One fibre runs at a time, so plain updates are atomic.
 template <class T>
