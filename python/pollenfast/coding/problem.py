@@ -19,6 +19,8 @@ from .codes import Codes
 from .dictionary import Dictionary
 from .weights import SpatialWeights, Weights
 
+_ALL_ONES = WeightArrays()
+
 
 class Problem:
     """Samples, atoms and options for one coder, and the device that is to run it."""
@@ -45,8 +47,16 @@ class Problem:
             self.dictionary = atoms
             self.weights = self._weight_arrays(weights)
         checked = self.weights.shapes() if gpu else self.weights
+        # By position, since keywords would show in a call for one row.
         self.options = _core.CodingOptions(
-            alpha, positive=bool(positive), ridge=ridge, **vars(checked)
+            alpha,
+            checked.sample_weights,
+            checked.atom_weights,
+            checked.patch_positions,
+            checked.atom_positions,
+            checked.floor,
+            bool(positive),
+            ridge,
         )
 
     def encode(self, n_threads: int | None) -> Codes:
@@ -83,7 +93,7 @@ class Problem:
 
     def _weight_arrays(self, weights: Weights) -> WeightArrays:
         if weights is None:
-            return WeightArrays()
+            return _ALL_ONES
         if isinstance(weights, SpatialWeights):
             return WeightArrays(
                 patch_positions=self.view(weights.patch_positions, "patch_positions"),
