@@ -27,12 +27,9 @@ class Workspace {
  public:
   explicit Workspace(std::size_t n_atoms) : n_atoms_(n_atoms) { allocate(kFirstCapacity); }
 
-  /// correlate() refills problem.correlations before each attempt.
-  template <class Solve, class Correlate>
-  LassoOutcome solve(Solve kernel, const LassoProblem<T>& problem, float* code,
-                     Correlate correlate) {
+  template <class Solve>
+  LassoOutcome solve(Solve kernel, const LassoProblem<T>& problem, float* code) {
     while (true) {
-      correlate();
       const LassoOutcome outcome = kernel(problem, view_, code);
       if (outcome.status != LassoStatus::out_of_space) return outcome;
       allocate(2 * view_.capacity);
@@ -44,8 +41,8 @@ class Workspace {
     auto& w = view_;
     w.capacity = capacity;
     const auto lay_out = [&](auto give) {
-      give(padded(n_atoms_) + kCandidates, w.gradient, w.waiting, w.penalty, w.bound, w.excess,
-           w.violators);
+      give(padded(n_atoms_) + kCandidates, w.correlations, w.gradient, w.waiting, w.penalty,
+           w.bound, w.excess, w.violators);
       give(capacity + kCandidates, w.value, w.live, w.factor_weight, w.base, w.sign, w.guard,
            w.atom, w.gram_rows);
       give(capacity * kCandidates, w.cross);
@@ -83,6 +80,7 @@ class PreciseSolver {
 
   LassoOutcome solve(const float* x, const LassoProblem<float>& row, float* code) {
     std::copy_n(x, sample_.size(), sample_.begin());
+    correlate(sample_.data(), 1, correlations_.data());
     const auto fetch = [](void* self, std::size_t k) {
       static_cast<PreciseSolver*>(self)->fetch(k);
     };
@@ -92,8 +90,7 @@ class PreciseSolver {
     LassoOutcome outcome{};
     for (const float least : kLeastPenalties) {
       problem.least_penalty = least;
-      outcome = workspace_.solve(lasso_kernels().solve_double, problem, code,
-                                 [this] { correlate(sample_.data(), 1, correlations_.data()); });
+      outcome = workspace_.solve(lasso_kernels().solve_double, problem, code);
       if (is_within(outcome, kLassoTolerance)) break;
     }
     return outcome;
@@ -127,16 +124,13 @@ class LassoCoder final : public BlockCoder {
         options_(options),
         n_(dictionary.atoms().rows),
         weights_(options.weights, n_),
-        workspace_(n_),
-        correlations_(padded(n_)),
-        code_(padded(n_)) {}
+        workspace_(n_) {}
 
   void code(const CodingBlock& block) override {
     const std::size_t scratch = sparse_product_scratch({block.samples.rows, block.samples.cols});
     if (columns_.size() < scratch) columns_ = Buffer<std::int32_t>(scratch);
     sparse_product_kernels().multiply(block.samples, unit_.packed.view(), block.codes,
                                       columns_.data());
-    require_finite_product(block);
     for (std::size_t i = 0; i < block.samples.rows; ++i) block.violation[i] = solve(block, i);
   }
 
@@ -150,21 +144,22 @@ class LassoCoder final : public BlockCoder {
                                       unit_.gram.padded_view(),
                                       nullptr,
                                       nullptr,
-                                      correlations_.data(),
+                                      row,
                                       weights_.row(block.first_row + i),
                                       options_.alpha,
                                       options_.positive,
                                       block.samples.row(i),
                                       block.samples.cols};
-    LassoOutcome outcome =
-        workspace_.solve(lasso_kernels().solve_float, problem, code_.data(),
-                         [&] { std::copy_n(row, correlations_.size(), correlations_.data()); });
+    LassoOutcome outcome = workspace_.solve(lasso_kernels().solve_float, problem, row);
     if (!is_within(outcome, kTrustedFloatViolation)) {
+      // Every sample that is not finite comes this way.
+      const CodingBlock alone = block.slice(i, i + 1);
+      multiply(alone.samples, unit_.packed.view(), alone.codes);
+      require_finite_product(alone);
       if (!precise_) precise_.emplace(dictionary_.cache().double_atoms(), unit_);
-      outcome = precise_->solve(block.samples.row(i), problem, code_.data());
+      outcome = precise_->solve(block.samples.row(i), problem, row);
       if (!is_within(outcome, kLassoTolerance)) give_up_on(block.first_row + i);
     }
-    std::ranges::copy(code_, row);
     return outcome.violation;
   }
 
@@ -174,7 +169,6 @@ class LassoCoder final : public BlockCoder {
   std::size_t n_;
   WeightReader weights_;
   Workspace<float> workspace_;
-  Buffer<float> correlations_, code_;
   Buffer<std::int32_t> columns_;
   std::optional<PreciseSolver> precise_;
 };

@@ -38,8 +38,11 @@ class Solver {
         active_(workspace) {}
 
   LassoOutcome solve(float* code) {
-    std::memset(code, 0, width_ * sizeof(float));
-    if (!row_.normalise()) return {row_.has_no_code() ? Status::finished : Status::imprecise};
+    if (!row_.normalise()) {
+      if (!row_.has_no_code()) return {Status::imprecise};
+      std::memset(code, 0, width_ * sizeof(float));
+      return {Status::finished};
+    }
     if (kIsFloat && row_.is_blurred()) return {Status::imprecise};
     const std::size_t most_sweeps = kIsFloat ? 40 + p_.atoms / 4 : 400 + 4 * p_.atoms;
     int corrections = 0;
@@ -69,7 +72,7 @@ class Solver {
       count += w_.live[i] != 0;
     }
     subtract_rows(
-        p_.correlations, w_.gradient, width_, count,
+        w_.correlations, w_.gradient, width_, count,
         [values, rows = w_.gram_rows](std::size_t i) { return Term<T>{values[i], rows[i]}; });
   }
 
@@ -253,6 +256,7 @@ class Solver {
       round_to_floats();
       row_.set_penalties(0);
     }
+    std::memset(code, 0, width_ * sizeof(float));
     float length = 0;
     for (std::size_t i = 0; i < active_.slots(); ++i) {
       if (w_.live[i] == 0) continue;

@@ -19,7 +19,7 @@ struct LassoProblem {
   /// If set, called with `context` before a row of `gram` is read, so that it can be filled late.
   void (*fetch_row)(void* context, std::size_t atom);
   void* context;
-  T* correlations;  ///< Overwritten.
+  const T* correlations;
   const float* weights;
   float alpha;
   bool positive;
@@ -36,7 +36,7 @@ template <class T>
 struct LassoWorkspace {
   std::size_t capacity;
   // padded(atoms) + kCandidates each.
-  T *gradient, *waiting;
+  T *correlations, *gradient, *waiting;
   float *penalty, *bound, *excess;
   std::int32_t* violators;
   // capacity + kCandidates each.
@@ -62,7 +62,8 @@ struct LassoOutcome {
 };
 
 struct LassoKernels {
-  /// Both write the padded(atoms) coefficients of the unscaled atoms to `code`.
+  /// Both write the padded(atoms) coefficients of the unscaled atoms to `code`, which may be the
+  /// correlations themselves. It is untouched when they run out of space.
   LassoOutcome (*solve_float)(const LassoProblem<float>&, const LassoWorkspace<float>&,
                               float* code);
   LassoOutcome (*solve_double)(const LassoProblem<double>&, const LassoWorkspace<double>&,

@@ -29,7 +29,7 @@ class ScaledRow {
     longest_ = reduce_max(longest);
     const auto shrink = broadcast_as(1 / static_cast<T>(scale_));
     for (std::size_t k = 0; k < width_; k += kLanesOf<T>) {
-      store(p_.correlations + k, load(p_.correlations + k) * shrink);
+      store(w_.correlations + k, load(p_.correlations + k) * shrink);
     }
     set_penalties(p_.least_penalty);
     return true;
