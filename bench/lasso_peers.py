@@ -202,9 +202,9 @@ def _heat(peers, task, margin):
 
 
 def fastest(task):
-    """The name and solver of the fastest accurate peer."""
+    """The fastest accurate peer, as a race takes it."""
     close = _heat(installed(), replace(task.head(PILOT_ROWS), ready_gram=task.gram()), FAR_SLOWER)
     if len(close) > 1:
         close = _heat({name: [solver] for name, (_, solver) in close.items()}, task, 1)
     name = min(close, key=lambda name: close[name][0])
-    return name, close[name][1]
+    return {name: partial(close[name][1], task)}

@@ -53,13 +53,20 @@ def rows_of(data_dir, patches):
     return cache(lambda kind: sources[kind]())
 
 
+@pytest.fixture
+def alone(request):
+    return request.config.getoption("--alone")
+
+
 def check(task, answers):
     assert task.violations(answers.pop("pollenfast")).max() <= TOLERANCE
     assert all(task.is_solved_by(codes) for codes in answers.values())
 
 
 @pytest.mark.parametrize(("kind", "n_atoms", "alpha", "n_rows"), FAMILY)
-def test_lasso_family(race, benchmark, threads, patches, rows_of, kind, n_atoms, alpha, n_rows):
+def test_lasso_family(
+    race, benchmark, threads, alone, patches, rows_of, kind, n_atoms, alpha, n_rows
+):
     atoms, X, _ = np.split(rows_of(kind), [n_atoms, n_atoms + n_rows])
     task, weights = Task(X, atoms, alpha, threads), None
     if kind == "spatial":
@@ -68,15 +75,14 @@ def test_lasso_family(race, benchmark, threads, patches, rows_of, kind, n_atoms,
     ours = partial(pf.weighted_lasso, X, atoms, alpha, weights, n_threads=threads)
     benchmark.extra_info["note"] = f"{X.shape[1]} dimensions, {ours().nnz / n_rows:.0f} non-zeros"
     benchmark.extra_info["flops"] = (2 * n_rows + n_atoms) * atoms.size
-    name, solver = lasso_peers.fastest(task)
-    check(task, race(ours, {name: partial(solver, task)}, target=5))
+    check(task, race(ours, {} if alone else lasso_peers.fastest(task), target=5))
 
 
 @pytest.mark.parametrize("n_rows", [1, 50])
 @pytest.mark.parametrize(
     ("kind", "n_atoms", "alpha"), [("cnn", 300, 0.1), ("sift", 1024, 0.1), ("mnist", 2048, 0.1)]
 )
-def test_lasso_few_rows(race, benchmark, threads, rows_of, kind, n_atoms, alpha, n_rows):
+def test_lasso_few_rows(race, benchmark, threads, alone, rows_of, kind, n_atoms, alpha, n_rows):
     """A round is many calls, each on other rows, with the Gram matrix made beforehand."""
     calls = 200 // n_rows
     atoms, X, _ = np.split(rows_of(kind), [n_atoms, n_atoms + calls * n_rows])
@@ -85,7 +91,7 @@ def test_lasso_few_rows(race, benchmark, threads, rows_of, kind, n_atoms, alpha,
     tasks = [Task(x, atoms, alpha, threads, ready_gram=gram) for x in np.split(X, calls)]
     peers = {
         name: partial(lambda solver: [solver(task) for task in tasks], found[1])
-        for name, settings in lasso_peers.installed().items()
+        for name, settings in ({} if alone else lasso_peers.installed()).items()
         if name in ("SPAMS", "scikit-learn") and (found := lasso_peers.accurate(settings, whole))
     }
     benchmark.extra_info["note"] = f"{calls} calls"
