@@ -19,6 +19,8 @@ namespace {
 
 // Room set aside for the result, over the first block's rate. Pages never touched cost nothing.
 constexpr double kSpareRoom = 1.25;
+// What a tall block may take in each thread.
+constexpr std::size_t kBlockBytes = 64 << 20;
 
 /// The height of blocks of at most `most` rows. Tall ones are evened out over the threads.
 std::size_t block_rows(std::size_t rows, std::size_t most, const Execution& execution) {
@@ -36,8 +38,12 @@ void code_blocks(InputMatrix X, const Dictionary& dictionary, Coder coder,
                        : coder == Coder::saco1 ? prepare_saco1
                                                : prepare_saco2;
   const CoderMaker maker = prepare(dictionary, options, execution);
-  const std::size_t grain = block_rows(X.rows(), maker.block_rows, execution);
-  const std::size_t n_atoms = dictionary.atoms().rows, height = std::min(grain, X.rows());
+  const std::size_t n_atoms = dictionary.atoms().rows;
+  // A converted sample, its dense code, and that code's indices and values.
+  const std::size_t row_bytes = (X.cols() + 3 * n_atoms) * sizeof(float);
+  const std::size_t grain =
+      block_rows(X.rows(), std::min(maker.block_rows, kBlockBytes / row_bytes), execution);
+  const std::size_t height = std::min(grain, X.rows());
 
   std::mutex lock;
   std::map<std::size_t, Codes> waiting;  // Blocks that finished before an earlier one.

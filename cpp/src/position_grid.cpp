@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "kernels/cholesky.hpp"
 #include "kernels/coding.hpp"
@@ -16,8 +17,10 @@ constexpr double kMostFactorBytes = 256 << 20;
 constexpr double kMostCells = 1024;
 // Pivots this far above the pseudo-inverse's cut show that no direction falls under it.
 constexpr double kCutMargin = 1e3;
-// The most that a factor may miss a known solution of size 1 by.
+// The most that a factor may miss an entry of known solutions of size 1 by, in root mean square.
 constexpr double kProbeTolerance = 2e-4;
+// One solution's rounding may cancel by luck. A panel of them is solved as fast as one.
+constexpr std::size_t kProbes = kPanel;
 
 }  // namespace
 
@@ -66,12 +69,14 @@ PositionGrid::PositionGrid(Key key, std::vector<std::vector<float>> axes, std::s
       cut_(gram.cut),
       gram_(PaddedMatrix<float>::copy_of(gram.matrix.view())),
       factors_(PaddedMatrix<float>::uninitialised({cells * gram_.rows(), gram_.rows()})),
-      probe_(gram_.rows()),
-      gram_probe_(padded(gram_.rows())),
+      probes_({kProbes, gram_.rows()}),
+      gram_probes_({kProbes, gram_.rows()}),
       states_(cells) {
-  for (std::size_t k = 0; k < probe_.size(); ++k)
-    probe_[k] = std::sin(static_cast<double>(k * k + 1));
-  row_product(probe_.data(), gram.matrix, gram_probe_.data());
+  std::minstd_rand angles;
+  for (std::size_t p = 0; p < kProbes; ++p) {
+    std::generate_n(probes_.row(p), probes_.cols(), [&] { return std::sin(angles()); });
+    row_product(probes_.row(p), gram.matrix, gram_probes_.row(p));
+  }
 }
 
 std::size_t PositionGrid::cell(const float* position) const {
@@ -97,12 +102,16 @@ std::optional<MatrixView<const float>> PositionGrid::factor(std::size_t cell,
 }
 
 bool PositionGrid::solves_accurately(MatrixView<const float> factor, const float* diagonal) const {
-  const PaddedMatrix<float> column({probe_.size(), 1});
-  for (std::size_t k = 0; k < probe_.size(); ++k)
-    column(k, 0) = static_cast<float>(gram_probe_[k] + diagonal[k] * probe_[k]);
-  cholesky_kernels().solve(factor, column.padded_view());
-  for (std::size_t k = 0; k < probe_.size(); ++k) {
-    if (!(std::abs(column(k, 0) - probe_[k]) <= kProbeTolerance)) return false;
+  const PaddedMatrix<float> columns({factor.rows, kProbes});
+  for (std::size_t k = 0; k < factor.rows; ++k) {
+    for (std::size_t p = 0; p < kProbes; ++p)
+      columns(k, p) = static_cast<float>(gram_probes_(p, k) + diagonal[k] * probes_(p, k));
+  }
+  cholesky_kernels().solve(factor, columns.padded_view());
+  for (std::size_t k = 0; k < factor.rows; ++k) {
+    double squares = 0;
+    for (std::size_t p = 0; p < kProbes; ++p) squares += std::pow(columns(k, p) - probes_(p, k), 2);
+    if (!(std::sqrt(squares / kProbes) <= kProbeTolerance)) return false;
   }
   return true;
 }

@@ -54,7 +54,7 @@ class PositionGrid {
   float level_;
   double cut_;
   PaddedMatrix<float> gram_, factors_;
-  std::vector<double> probe_, gram_probe_;
+  DoubleMatrix probes_, gram_probes_;
   std::vector<State> states_;
 };
 

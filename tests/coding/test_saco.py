@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -133,3 +136,30 @@ def test_a_row_on_a_grid_has_the_same_bits_alone_and_in_any_batch():
     np.testing.assert_array_equal(code(slice(None), n_threads=5), batch)
     for rows in ([0], [1], [8999], slice(500)):
         np.testing.assert_array_equal(code(rows), batch[rows])
+
+
+def test_a_grid_does_not_trust_a_poor_factor_for_close_atoms_without_a_ridge():
+    rng = np.random.default_rng(8)
+    for _ in range(150):
+        X, atoms = unit_rows(rng, 4, 12), unit_rows(rng, 5, 12)
+        atoms[1] = atoms[0] + rng.uniform(0.005, 0.015) * unit_rows(rng, 1, 12)[0]
+        p, q = np.zeros((4, 1)), np.array([[0], [0], [1], [1], [1]])
+        codes = pf.saco2(X, atoms, 0, pf.SpatialWeights(p, q, 0), 10, device="cpu")
+        expected = reference.saco2(X, atoms, 0, reference.spatial_weights(p, q), 10)
+        assert_allclose(codes, expected, atol=5e-4 * np.abs(expected).max())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_wide_rows_on_a_grid_are_converted_in_blocks_of_bounded_size():
+    script = """
+import re, numpy as np, pollenfast as pf
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+X, atoms = np.broadcast_to(1.0, (8192, 8192)), np.eye(2, 8192)
+weights = pf.SpatialWeights(np.zeros((8192, 1)), [[0], [1]], 0.25)
+before = peak()
+pf.saco2(X, atoms, 0.1, weights, n_threads=1)
+print(peak() - before)
+"""
+    kibibytes = int(subprocess.check_output([sys.executable, "-c", script]))
+    assert kibibytes < 100 << 10
