@@ -9,10 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from time import perf_counter
+from timeit import timeit
 
 import numpy as np
 import torch
 from scipy.sparse import issparse
+from threadpoolctl import ThreadpoolController
 
 from bench.peers import peer
 from tests.coding.reference import violation
@@ -201,10 +203,41 @@ def _heat(peers, task, margin):
     return {name: result for name, result in results.items() if result[0] <= allowed}
 
 
-def fastest(task):
-    """The fastest accurate peer, as a race takes it."""
+def _fastest(task):
     close = _heat(installed(), replace(task.head(PILOT_ROWS), ready_gram=task.gram()), FAR_SLOWER)
     if len(close) > 1:
         close = _heat({name: [solver] for name, (_, solver) in close.items()}, task, 1)
     name = min(close, key=lambda name: close[name][0])
-    return {name: partial(close[name][1], task)}
+    return name, close[name][1]
+
+
+def on_best_threads(run, threads):
+    """run(n) as a contender, on `threads` or on one, whichever is faster, and its time.
+
+    Some peers lose by a second thread, to the GIL or to BLAS and OpenMP pools that spin at once.
+    """
+    pools = ThreadpoolController()
+
+    def on(n):
+        with pools.limit(limits=n):
+            return run(n)
+
+    times = {n: timeit(partial(on, n), number=1) for n in {1, threads}}
+    best = min(times, key=times.get)
+    return partial(on, best), times[best]
+
+
+def fastest(task):
+    """The fastest accurate peer, as a race takes it."""
+    finalists = {}
+    for threads in {1, task.threads}:
+        with ThreadpoolController().limit(limits=threads):
+            finalists.update([_fastest(replace(task, threads=threads))])
+    timed = {
+        name: on_best_threads(
+            lambda n, solver=solver: solver(replace(task, threads=n)), task.threads
+        )
+        for name, solver in finalists.items()
+    }
+    name = min(timed, key=lambda name: timed[name][1])
+    return {name: timed[name][0]}

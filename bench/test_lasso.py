@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 import pollenfast as pf
 from bench import data, lasso_data, lasso_peers
-from bench.lasso_peers import TOLERANCE, Task
+from bench.lasso_peers import TOLERANCE, Task, on_best_threads
 from bench.peers import peer
 from tests.coding.reference import violation
 
@@ -75,7 +75,7 @@ def test_lasso_family(
         task.weights, weights = np.float32(cdist(p, q) + FLOOR), pf.SpatialWeights(p, q, FLOOR)
     ours = partial(pf.weighted_lasso, X, atoms, alpha, weights, n_threads=threads)
     benchmark.extra_info["note"] = f"{X.shape[1]} dimensions, {ours().nnz / n_rows:.0f} non-zeros"
-    benchmark.extra_info["flops"] = (2 * n_rows + n_atoms) * atoms.size
+    benchmark.extra_info["flops"] = 2 * np.count_nonzero(X) * n_atoms + n_atoms * atoms.size
     check(task, race(ours, {} if alone else lasso_peers.fastest(task), target=5))
 
 
@@ -89,15 +89,19 @@ def test_lasso_few_rows(race, benchmark, threads, alone, rows_of, kind, n_atoms,
     atoms, X, _ = np.split(rows_of(kind), [n_atoms, n_atoms + calls * n_rows])
     dictionary, gram = pf.Dictionary(atoms), atoms @ atoms.T
     whole = Task(X, atoms, alpha, threads, ready_gram=gram)
-    tasks = [Task(x, atoms, alpha, threads, ready_gram=gram) for x in np.split(X, calls)]
+    batches = np.split(X, calls)
+
+    def call_each(solver, n_threads):
+        return [solver(Task(x, atoms, alpha, n_threads, ready_gram=gram)) for x in batches]
+
     peers = {
-        name: partial(lambda solver: [solver(task) for task in tasks], found[1])
+        name: on_best_threads(partial(call_each, found[1]), threads)[0]
         for name, settings in ({} if alone else lasso_peers.installed()).items()
         if name in ("SPAMS", "scikit-learn") and (found := lasso_peers.accurate(settings, whole))
     }
     benchmark.extra_info["note"] = f"{calls} calls"
     answers = race(
-        lambda: [pf.weighted_lasso(task.X, dictionary, alpha, n_threads=threads) for task in tasks],
+        lambda: [pf.weighted_lasso(x, dictionary, alpha, n_threads=threads) for x in batches],
         peers,
         target=5,
     )
@@ -108,15 +112,16 @@ def test_lasso_few_rows(race, benchmark, threads, alone, rows_of, kind, n_atoms,
     check(whole, stacked)
 
 
-def test_lasso_stains(race, threads):
+def test_lasso_stains(race, threads, alone):
     atoms, X = lasso_data.stains(4_000_000)
     spams, alpha = peer("spams"), 0.01
+
+    def by_spams(n_threads):
+        return spams.lasso(X.T, atoms.T, lambda1=alpha, pos=True, numThreads=n_threads).T
+
     answers = race(
         lambda: pf.weighted_lasso(X, atoms, alpha, positive=True, n_threads=threads),
-        {
-            "SPAMS": spams
-            and (lambda: spams.lasso(X.T, atoms.T, lambda1=alpha, pos=True, numThreads=threads).T)
-        },
+        {"SPAMS": on_best_threads(by_spams, threads)[0]} if spams and not alone else {},
         target=5,
     )
     for name, codes in answers.items():

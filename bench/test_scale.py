@@ -1,6 +1,7 @@
 """Millions of patches and 100,000 grains, from memory maps: time and working memory."""
 
 import ctypes
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -53,6 +54,7 @@ def many(data_dir, folder):
             mixed = real.features[rows % n] + real.features[(rows + rows // n + 1) % n] / 2
             mixed /= np.sqrt(np.einsum("ij,ij->i", mixed, mixed))[:, None]
             file.write(mixed)
+        os.fsync(file)  # Or the system would write it out during the first timing.
     features = np.memmap(folder / "patches", np.float32, "r", shape=(PATCHES, depth))
     source = np.arange(PATCHES) % n
     return data.Patches(features, real.positions[source], real.labels[source])
