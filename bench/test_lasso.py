@@ -75,7 +75,7 @@ def test_lasso_family(
         task.weights, weights = np.float32(cdist(p, q) + FLOOR), pf.SpatialWeights(p, q, FLOOR)
     ours = partial(pf.weighted_lasso, X, atoms, alpha, weights, n_threads=threads)
     benchmark.extra_info["note"] = f"{X.shape[1]} dimensions, {ours().nnz / n_rows:.0f} non-zeros"
-    benchmark.extra_info["flops"] = 2 * np.count_nonzero(X) * n_atoms + n_atoms * atoms.size
+    benchmark.extra_info["flops"] = 2 * int(np.count_nonzero(X)) * n_atoms + n_atoms * atoms.size
     check(task, race(ours, {} if alone else lasso_peers.fastest(task), target=5))
 
 

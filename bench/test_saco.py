@@ -41,24 +41,34 @@ def test_saco1(race, benchmark, threads, patches):
     assert_allclose(answers["pollenfast"], answers["NumPy"], atol=1e-4)
 
 
-def ridge_solve(gram, weights, correlations):
-    """(gram + RIDGE·diag(w)²)⁻¹·c, for a batch of w and of matrices c."""
-    factor = torch.linalg.cholesky(gram + torch.diag_embed(RIDGE * weights**2))
-    return torch.cholesky_solve(correlations, factor)
+def ridge_solver(gram, batch):
+    """A function that gives (gram + RIDGE·diag(w)²)⁻¹·c, for a batch of w and of matrices c.
+
+    It keeps its matrices: fresh ones can cost torch several times the solve, in page faults.
+    """
+    matrix, factor = (torch.empty(batch, *gram.shape).mT for _ in range(2))
+
+    def solve(weights, correlations):
+        matrix.copy_(gram.T).diagonal(dim1=1, dim2=2).add_(RIDGE * weights**2)
+        torch.linalg.cholesky(matrix, out=factor)
+        half = torch.linalg.solve_triangular(factor, correlations, upper=False)
+        return torch.linalg.solve_triangular(factor.mT, half, upper=True)
+
+    return solve
 
 
 def solve_each_row(X, D, p, q):
-    gram, weights = D @ D.T, torch.tensor(FLOOR + distances(p, q))
+    solve, weights = ridge_solver(D @ D.T, TORCH_BATCH), torch.tensor(FLOOR + distances(p, q))
     batches = zip(weights.split(TORCH_BATCH), (X @ D.T).split(TORCH_BATCH), strict=True)
-    return torch.cat([ridge_solve(gram, w, c[..., None])[..., 0] for w, c in batches])
+    return torch.cat([solve(w, c[..., None])[..., 0] for w, c in batches])
 
 
 def solve_each_position(X, D, p, q):
-    gram, fits = D @ D.T, X @ D.T
+    solve, fits = ridge_solver(D @ D.T, 1), X @ D.T
     places, place = np.unique(p, axis=0, return_inverse=True)
     for i, w in enumerate(torch.tensor(FLOOR + distances(places, q))):
         rows = np.flatnonzero(place == i)
-        fits[rows] = ridge_solve(gram, w, fits[rows].T).T
+        fits[rows] = solve(w, fits[rows].T[None])[0].T
     return fits
 
 
