@@ -9,14 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from time import perf_counter
-from timeit import timeit
 
 import numpy as np
 import torch
 from scipy.sparse import issparse
 from threadpoolctl import ThreadpoolController
 
-from bench.peers import peer
+from bench.peers import on_best_threads, peer
 from tests.coding.reference import violation
 
 TOLERANCE = 1e-4
@@ -209,22 +208,6 @@ def _fastest(task):
         close = _heat({name: [solver] for name, (_, solver) in close.items()}, task, 1)
     name = min(close, key=lambda name: close[name][0])
     return name, close[name][1]
-
-
-def on_best_threads(run, threads):
-    """run(n) as a contender, on `threads` or on one, whichever is faster, and its time.
-
-    Some peers lose by a second thread, to the GIL or to BLAS and OpenMP pools that spin at once.
-    """
-    pools = ThreadpoolController()
-
-    def on(n):
-        with pools.limit(limits=n):
-            return run(n)
-
-    times = {n: timeit(partial(on, n), number=1) for n in {1, threads}}
-    best = min(times, key=times.get)
-    return partial(on, best), times[best]
 
 
 def fastest(task):

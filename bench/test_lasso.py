@@ -12,8 +12,8 @@ from scipy.spatial.distance import cdist
 
 import pollenfast as pf
 from bench import data, lasso_data, lasso_peers
-from bench.lasso_peers import TOLERANCE, Task, on_best_threads
-from bench.peers import peer
+from bench.lasso_peers import TOLERANCE, Task
+from bench.peers import on_best_threads, peer
 from tests.coding.reference import violation
 
 FLOOR = 0.25

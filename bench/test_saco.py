@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 import pollenfast as pf
 from bench import data
+from bench.peers import on_best_threads
 
 ATOMS, FLOOR, RIDGE = 300, 0.25, 0.1
 # Matrices solved at once; torch is fastest while they fit in the cache.
@@ -44,7 +45,7 @@ def test_saco1(race, benchmark, threads, patches):
 def ridge_solver(gram, batch):
     """A function that gives (gram + RIDGE·diag(w)²)⁻¹·c, for a batch of w and of matrices c.
 
-    It keeps its matrices: fresh ones can cost torch several times the solve, in page faults.
+    It keeps its matrices, which spares torch their page faults.
     """
     matrix, factor = (torch.empty(batch, *gram.shape).mT for _ in range(2))
 
@@ -72,7 +73,7 @@ def solve_each_position(X, D, p, q):
     return fits
 
 
-def race_saco2(race, threads, patches, n_rows, peer, solve, *, jitter=0.0, target=None):
+def race_saco2(race, threads, alone, patches, n_rows, peer, solve, *, jitter=0.0, target=None):
     chosen = patches[: ATOMS + n_rows]
     shifts = np.random.default_rng(0).uniform(-jitter, jitter, chosen.positions.shape)
     (D, X), (q, p) = (
@@ -80,9 +81,14 @@ def race_saco2(race, threads, patches, n_rows, peer, solve, *, jitter=0.0, targe
     )
     weights = pf.SpatialWeights(p, q, FLOOR)
     tensors = torch.tensor(X), torch.tensor(D)
+
+    def by_torch(n_threads):
+        torch.set_num_threads(n_threads)
+        return torch.nn.functional.softshrink(solve(*tensors, p, q), 0.02)
+
     answers = race(
         lambda: pf.saco2(X, D, 0.02, weights, RIDGE, n_threads=threads),
-        {peer: lambda: torch.nn.functional.softshrink(solve(*tensors, p, q), 0.02)},
+        {} if alone else {peer: on_best_threads(by_torch, threads)[0]},
         target=target,
     )
     assert_allclose(answers["pollenfast"], answers[peer], atol=1e-4)
@@ -91,13 +97,13 @@ def race_saco2(race, threads, patches, n_rows, peer, solve, *, jitter=0.0, targe
 @pytest.mark.parametrize(
     ("jitter", "target"), [pytest.param(0, 50, id="grid"), pytest.param(1 / 32, 5, id="scattered")]
 )
-def test_saco2(race, threads, patches, jitter, target):
+def test_saco2(race, threads, alone, patches, jitter, target):
     race_saco2(
-        race, threads, patches, 20_000, "torch", solve_each_row, jitter=jitter, target=target
+        race, threads, alone, patches, 20_000, "torch", solve_each_row, jitter=jitter, target=target
     )
 
 
 @pytest.mark.parametrize("n_rows", [5000, 50_000])
-def test_saco2_on_a_grid_of_256_positions(race, threads, patches, n_rows):
+def test_saco2_on_a_grid_of_256_positions(race, threads, alone, patches, n_rows):
     """Code written for a grid shares each factor among many rows, so it gains with their number."""
-    race_saco2(race, threads, patches, n_rows, "torch, by position", solve_each_position)
+    race_saco2(race, threads, alone, patches, n_rows, "torch, by position", solve_each_position)
