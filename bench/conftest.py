@@ -41,6 +41,11 @@ def threads(request):
         yield count
 
 
+@pytest.fixture
+def alone(request):
+    return request.config.getoption("--alone")
+
+
 def timed(contender):
     start = perf_counter()
     answer = contender()

@@ -54,11 +54,6 @@ def rows_of(data_dir, patches):
     return cache(lambda kind: sources[kind]())
 
 
-@pytest.fixture
-def alone(request):
-    return request.config.getoption("--alone")
-
-
 def check(task, answers):
     assert task.violations(answers.pop("pollenfast")).max() <= TOLERANCE
     assert all(task.is_solved_by(codes) for codes in answers.values())
