@@ -10,3 +10,8 @@ def test_only_label_turns_unknown_and_only_below_one_half():
         ("01", "01", 0.5),
         ("unknown", "NA", 0.4999),
     ]
+
+
+def test_with_two_classes_a_near_toss_of_a_coin_is_unknown():
+    answers = choose_labels(["a", "b"], np.array([[0.26, 0.74], [0.75, 0.25]]))
+    assert answers == [("unknown", "b", 0.74), ("a", "a", 0.75)]

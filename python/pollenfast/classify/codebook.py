@@ -46,6 +46,13 @@ class Standardiser:
         return scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), _TINY)
 
 
+class Origins(NamedTuple):
+    """Where each exemplar was found: its row of the description, and its place in that square."""
+
+    rows: NDArray[np.intp]
+    positions: NDArray[np.float32]
+
+
 @dataclass(frozen=True, eq=False)
 class Codebook:
     """Exemplar patches, where each lay on its aligned grain, and the views aligned to."""
@@ -57,6 +64,8 @@ class Codebook:
     views: NDArray[np.float32]
     """(n_views, 40, 40)."""
     standardiser: Standardiser | None
+    origins: Origins | None = None
+    """Known only in the process that trained it."""
 
 
 def select_codebook(
@@ -90,7 +99,9 @@ def select_codebook(
         **resources._asdict(),
     )
     chosen = to_host(picks.indices)
-    return Codebook(to_host(features[chosen]), positions[chosen], views, standardiser)
+    source = rows[row[chosen]]
+    origins = Origins(source, described.positions[source, patch[chosen]])
+    return Codebook(to_host(features[chosen]), positions[chosen], views, standardiser, origins)
 
 
 def encode(

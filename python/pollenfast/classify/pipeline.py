@@ -84,6 +84,13 @@ class Pipeline:
         pooled = encode(described, rows, trained.codebook, self.recipe, self._resources)
         return trained.svm.predict_proba(pooled)
 
+    def margins(
+        self, trained: Trained, described: Description, rows: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        """Return the SVM's margins for these rows, one column a trained class."""
+        pooled = encode(described, rows, trained.codebook, self.recipe, self._resources)
+        return trained.svm.margins(pooled)
+
     @property
     def _resources(self) -> Resources:
         return Resources(self.n_threads, self.network.placement.kernels)

@@ -66,16 +66,16 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return margins, (n, n_classes), or for two classes the second one's, (n,)."""
-        margins = self._margins(X)
+        margins = self.margins(X)
         return margins[:, 1] if len(self.classes_) == 2 else margins
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return probabilities, (n, n_classes), in the order of `classes_`."""
-        return softmax(self._margins(X) * self.sharpness_, axis=1)
+        return softmax(self.margins(X) * self.sharpness_, axis=1)
 
     def predict(self, X: ArrayLike) -> NDArray:
         """Return the most probable class of each row."""
-        best = self._margins(X).argmax(axis=1)
+        best = self.margins(X).argmax(axis=1)
         return self.classes_[best]
 
     def __sklearn_tags__(self) -> Tags:
@@ -86,7 +86,8 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     def _sparse_format(self) -> str | bool:
         return "csr" if self.shrinkage is None else False
 
-    def _margins(self, X: ArrayLike) -> NDArray[np.float64]:
+    def margins(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return margins, (n, n_classes), for two classes as well."""
         check_is_fitted(self)
         rows = validate_data(self, X, accept_sparse=self._sparse_format(), reset=False)
         return _margins(rows, self.coef_, self.intercept_)

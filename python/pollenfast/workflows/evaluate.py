@@ -15,7 +15,7 @@ from ..report.evaluation import Evaluation, render_evaluation
 from ..report.scores import JudgedImage, score
 from .folds import choose_folds, fold_warnings
 from .info import installed_version
-from .labelling import THRESHOLD, Answer, choose_labels
+from .labelling import Answer, choose_labels, threshold
 from .outputs import prepare_output
 from .reading import Grains, read_grains
 
@@ -67,7 +67,7 @@ def evaluate(
         )
     ]
     evaluation = Evaluation(
-        scores=score(judged, THRESHOLD),
+        scores=score(judged, threshold(len(set(grains.rows.labels)))),
         method=trial.method,
         settings=_settings(model, labelled, test),
         warnings=trial.warnings,

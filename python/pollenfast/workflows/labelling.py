@@ -8,8 +8,14 @@ from numpy.typing import NDArray
 
 from ..io.labels import UNKNOWN
 
-# Below one half, the other classes together are likelier than the best one.
-THRESHOLD = 0.5
+
+def threshold(n_classes: int) -> float:
+    """Return the confidence below which a grain is "unknown".
+
+    Below one half, the other classes together are likelier than the best one. With two classes,
+    one half is a tossed coin, so the threshold lies midway from there to certainty.
+    """
+    return 0.75 if n_classes == 2 else 0.5
 
 
 class Answer(NamedTuple):
@@ -27,9 +33,9 @@ def choose_labels(classes: Iterable[object], probabilities: NDArray[np.floating]
     [Answer(label='unknown', best_label='Pinus', confidence=0.45)]
     """
     names = [str(name) for name in classes]
-    answers = []
+    least, answers = threshold(len(names)), []
     for row in probabilities:
         # Rounded first, so that the label agrees with the figure written beside it.
         best, confidence = names[row.argmax()], round(float(row.max()), 4)
-        answers.append(Answer(best if confidence >= THRESHOLD else UNKNOWN, best, confidence))
+        answers.append(Answer(best if confidence >= least else UNKNOWN, best, confidence))
     return answers
