@@ -61,5 +61,6 @@ void bind_coding(py::module_& module);
 void bind_graphs(py::module_& module);
 void bind_lasso(py::module_& module);
 void bind_selection(py::module_& module);
+void bind_sift(py::module_& module);
 
 }  // namespace pollenfast::bindings

@@ -23,4 +23,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_graphs(module);
   bindings::bind_lasso(module);
   bindings::bind_selection(module);
+  bindings::bind_sift(module);
 }

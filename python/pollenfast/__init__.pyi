@@ -11,6 +11,7 @@ from .coding.saco import saco1 as saco1
 from .coding.saco import saco2 as saco2
 from .coding.weights import SpatialWeights as SpatialWeights
 from .features.patches import PatchExtractor as PatchExtractor
+from .features.sift import dense_sift as dense_sift
 from .graphs.alignment import align as align
 from .graphs.alignment import find_views as find_views
 from .graphs.knn import knn_graph as knn_graph

@@ -45,6 +45,7 @@ __all__: list[str] = [
     "check_rotation_graph",
     "check_similarity",
     "check_sparse_similarity",
+    "dense_sift",
     "direct_ridge_fits",
     "encode",
     "encode_pooled",
@@ -236,6 +237,18 @@ def check_sparse_similarity(
     indices: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
     data: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
 ) -> None: ...
+def dense_sift(
+    images: collections.abc.Sequence[numpy.ndarray],
+    step: typing.SupportsInt | typing.SupportsIndex,
+    patch: typing.SupportsInt | typing.SupportsIndex,
+    contrast: typing.SupportsFloat | typing.SupportsIndex,
+    pad: bool,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple[
+    numpy.typing.NDArray[numpy.float32],
+    numpy.typing.NDArray[numpy.float32],
+    numpy.typing.NDArray[numpy.int64],
+]: ...
 def direct_ridge_fits(
     X: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
     dictionary: Dictionary,

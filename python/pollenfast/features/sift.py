@@ -1,0 +1,104 @@
+"""Upright SIFT descriptors on a regular grid."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from operator import index
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from .._arrays import require_real
+
+# ITU-R 601's shares of red, green and blue in grey, which Pillow and OpenCV use too.
+_LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class SiftDescriptors:
+    """One row for each patch: image after image, and each image's grid row by row."""
+
+    features: NDArray[np.float32]
+    """(n_patches, 128): 4 × 4 cells by 8 orientations, each row of length at most 1."""
+    positions: NDArray[np.float32]
+    """(n_patches, 2): the centre, x to the right and y down, in the image's unit square."""
+    image_index: NDArray[np.int64]
+    """(n_patches,): the image that each patch comes from."""
+    grid_shapes: NDArray[np.int64]
+    """(n_images, 2): the rows and columns of each image's grid."""
+
+
+def dense_sift(
+    images: Iterable[ArrayLike | str | os.PathLike[str]],
+    *,
+    step: int = 8,
+    patch: int = 16,
+    contrast: float = 0.025,
+    pad: bool = False,
+    n_threads: int | None = None,
+) -> SiftDescriptors:
+    """Describe each image by histograms of its gradients' orientations, on a centred grid.
+
+    The grey image is stretched to [0, 1] and smoothed by a Gaussian of patch / 20. Each gradient
+    is shared linearly between the nearest orientations and cells, and each cell takes the mean.
+    The 128 means h are capped at 0.2‖h‖, and brought to length min(1, ‖h‖ / contrast).
+
+    Parameters
+    ----------
+    images : grey or RGB arrays of any sizes and real dtypes; with the `lab` extra, also paths and
+        whatever else the classifier reads. An image smaller than a patch gets one patch.
+    step : pixels from one patch to the next
+    patch : the side of a patch in pixels; a multiple of 4, at most 1,024
+    contrast : keeps the noise of flat patches short; 0 brings all but blank ones to length 1
+    pad : centre a patch on every step × step tile, instead of keeping patches inside the image
+    n_threads : None uses every CPU that this process may use.
+
+    Examples
+    --------
+    >>> sift = dense_sift([np.eye(32), np.ones((16, 40, 3))])
+    >>> sift.features.shape, sift.grid_shapes.tolist()
+    ((13, 128), [[3, 3], [1, 4]])
+    """
+    if isinstance(images, str | os.PathLike):
+        raise TypeError(f"images must be a list, not the one path {images!r}: pass [path]")
+    if isinstance(images, np.ndarray) and (images.ndim < 3 or _is_one_in_colour(images)):
+        raise ValueError(f"images has shape {images.shape}, which is one image: pass [image]")
+    options = index(step), index(patch), contrast, pad, n_threads
+    _core.dense_sift([], *options)  # Refuses bad options before any file is read.
+
+    given = list(images)
+    if all(isinstance(image, np.ndarray) and image.ndim == 2 for image in given):
+        grey = list(map(_grey, range(len(given)), given))
+    else:
+        with ThreadPoolExecutor(n_threads or _core.available_threads()) as workers:
+            grey = list(workers.map(_grey, range(len(given)), given))
+    features, positions, grids = _core.dense_sift(grey, *options)
+    image_index = np.repeat(np.arange(len(grids), dtype=np.int64), grids.prod(axis=1))
+    return SiftDescriptors(features, positions, image_index, grids)
+
+
+def _is_one_in_colour(images: NDArray[Any]) -> bool:
+    return images.ndim == 3 and images.shape[2] <= 4
+
+
+def _grey(number: int, image: Any) -> NDArray[Any]:
+    name = f"images[{number}]"
+    if not (isinstance(image, np.ndarray) and image.ndim > 1 and image.shape[2:] in ((), (3,))):
+        from ..io.images import as_rgb, read_image  # Plain arrays need no image library.
+
+        if isinstance(image, str | os.PathLike):
+            image = read_image(image)
+        else:
+            try:
+                image = as_rgb(image)
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from error
+    require_real(image, name)
+    if image.ndim == 2:
+        return image
+    # Not a matrix product, whose rounding varies along a row and would texture a blank image.
+    red, green, blue = (image[..., channel] * share for channel, share in enumerate(_LUMA))
+    return red + green + blue
