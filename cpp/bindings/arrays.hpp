@@ -58,6 +58,7 @@ auto without_gil(Compute compute) {
 }
 
 void bind_coding(py::module_& module);
+void bind_convnext(py::module_& module);
 void bind_graphs(py::module_& module);
 void bind_lasso(py::module_& module);
 void bind_selection(py::module_& module);

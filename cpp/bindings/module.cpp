@@ -20,6 +20,7 @@ PYBIND11_MODULE(_core, module) {
       pybind11::arg("name"), pybind11::arg("block"), pybind11::arg("first_row"),
       pybind11::arg("non_negative"));
   bindings::bind_coding(module);
+  bindings::bind_convnext(module);
   bindings::bind_graphs(module);
   bindings::bind_lasso(module);
   bindings::bind_selection(module);

@@ -27,6 +27,7 @@ __all__: list[str] = [
     "UNDERFLOW",
     "Coder",
     "CodingOptions",
+    "ConvNeXt",
     "ConvergenceError",
     "Dictionary",
     "ExemplarPlan",
@@ -113,6 +114,22 @@ class CodingOptions:
     def positive(self) -> bool: ...
     @property
     def ridge(self) -> float: ...
+
+class ConvNeXt:
+    def __init__(
+        self,
+        depths: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex],
+        parameters: collections.abc.Sequence[
+            typing.Annotated[numpy.typing.ArrayLike, numpy.float32]
+        ],
+        n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+    ) -> None: ...
+    def run(
+        self,
+        images: typing.Annotated[numpy.typing.ArrayLike, numpy.uint8],
+        stages: collections.abc.Set[typing.SupportsInt | typing.SupportsIndex],
+        n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+    ) -> dict[int, numpy.typing.NDArray[numpy.float32]]: ...
 
 class SparseMap:
     @property

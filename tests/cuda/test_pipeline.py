@@ -13,7 +13,7 @@ import pollenfast as pf
 from pollenfast.classify import classifier, codebook
 from pollenfast.classify.recipe import find_recipe
 from pollenfast.cli import main
-from pollenfast.features import network, placement
+from pollenfast.features import placement, torch_trunk
 from pollenfast.features.placement import Placement, choose_placement
 from pollenfast.workflows.drawing import draw_grains
 
@@ -99,7 +99,7 @@ def test_extracted_patches_stay_on_the_gpu_and_agree_with_the_cpu(cupy, weights,
 def test_tf32_is_off_for_the_network_whatever_the_program_chose(chosen):
     convolutions = torch.backends.cudnn.conv
     before, convolutions.fp32_precision = convolutions.fp32_precision, chosen
-    with network._full_precision():
+    with torch_trunk._full_precision():
         inside = convolutions.fp32_precision
     after, convolutions.fp32_precision = convolutions.fp32_precision, before
     assert (inside, after) == ("ieee", chosen)
@@ -117,6 +117,7 @@ def test_auto_moves_the_network_alone_and_cuda_needs_cupy(monkeypatch):
         raise pf.NoGpuError("no CuPy")
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(placement, "_has_gpu_driver", lambda: True)
     monkeypatch.setattr(placement, "open_gpu", lambda: None)
     assert choose_placement("cuda") == Placement("cuda", "cuda")
     assert choose_placement("auto") == Placement(network="cuda", kernels="cpu")

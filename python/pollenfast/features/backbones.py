@@ -4,6 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
+# ImageNet's channel statistics, in 8-bit levels, with which every backbone here was trained.
+MEAN = 255 * np.array([0.485, 0.456, 0.406], dtype=np.float32)
+STD = 255 * np.array([0.229, 0.224, 0.225], dtype=np.float32)
+
 
 class Layer(NamedTuple):
     """The module whose output a layer is, and the length of its patches."""

@@ -59,7 +59,7 @@ class PatchExtractor:
     size : the side, in pixels, of the square into which each image is fitted
     n_patches : how many patches to take from each image's foreground; None takes the whole grid
     weights : a safetensors or .pth file; None takes the weights from the Hugging Face hub
-    n_threads : None uses torch's own setting
+    n_threads : None uses every CPU, or torch's own setting for the backbones that run on torch
     device : "cpu", or "cuda", which leaves the features on the GPU as a CuPy array
 
     Examples

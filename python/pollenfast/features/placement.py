@@ -1,13 +1,13 @@
-"""Where the pipeline runs: its network, through torch, and its kernels, through CuPy."""
+"""Where the pipeline runs: its network, and its kernels."""
 
+import ctypes
 import os
+from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple
 
 from .._cuda.choice import NoGpuError, open_gpu
 from .._extras import requires
-
-with requires("lab"):
-    import torch
 
 _DEVICES = ("auto", "cpu", "cuda")
 
@@ -29,11 +29,11 @@ def choose_placement(device: str) -> Placement:
     if device not in _DEVICES:
         raise ValueError(f"device must be one of {', '.join(_DEVICES)}, got {device!r}")
     if device == "cuda":
-        if not torch.cuda.is_available():
-            raise NoGpuError(f"CUDA is not available: torch {torch.__version__} finds no GPU")
+        if not _torch_finds_gpu():
+            raise NoGpuError(f"CUDA is not available: torch {version('torch')} finds no GPU")
         open_gpu()
         return Placement("cuda", "cuda")
-    if device == "cpu" or is_forked() or not torch.cuda.is_available():
+    if device == "cpu" or is_forked() or not (_has_gpu_driver() and _torch_finds_gpu()):
         return Placement()
     return Placement(network="cuda")
 
@@ -41,3 +41,22 @@ def choose_placement(device: str) -> Placement:
 def is_forked() -> bool:
     """Whether this is a fork's child, which neither torch's threads nor CUDA survive into."""
     return os.getpid() != _IMPORTING_PROCESS
+
+
+def _has_gpu_driver() -> bool:
+    """Whether torch could find a GPU at all, which is known without the seconds of its import.
+
+    CUDA reaches every card through the driver's library, and ROCm through the kernel's device.
+    """
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return Path("/dev/kfd").exists()
+    return True
+
+
+def _torch_finds_gpu() -> bool:
+    with requires("lab"):
+        import torch
+
+    return torch.cuda.is_available()

@@ -3,22 +3,32 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .._extras import requires
 from .backbones import Backbone
 
 with requires("lab"):
     import huggingface_hub
-    import safetensors.torch
+    import safetensors
+
+if TYPE_CHECKING:
     import torch
 
 WeightsPath = str | os.PathLike[str]
+Shapes = Mapping[str, tuple[int, ...]]
 
 _HUB_FILE = "model.safetensors"
+_PICKLE_SUFFIXES = {".pth", ".pt", ".bin"}
+_TYPES_THAT_NUMPY_LACKS = ("BF16", "F8")
 _CONVNEXT_BLOCK_PARTS = {"conv_dw": 0, "norm": 2, "mlp.fc1": 3, "mlp.fc2": 5}
 
 
@@ -48,22 +58,68 @@ def find_weights(
     return weights
 
 
-def read_tensors(path: Path) -> dict[str, torch.Tensor]:
+def read_parameters(
+    path: Path, name: str, wanted: Shapes, known: Container[str]
+) -> dict[str, NDArray[np.float32]]:
+    """Read the `wanted` parameters of the network `name`, whose state dict has the `known` keys.
+
+    A file that lacks one, or has an unknown key in the same modules, is refused.
+    """
+    arrays = _read_arrays(path, wanted)
+    refusal = f"{path} does not hold {name} weights"
+    modules = {key.partition(".")[0] for key in wanted}
+    for key in arrays:
+        if key.partition(".")[0] in modules and key not in known:
+            raise ValueError(f"{refusal}: it has {key}, which {name} lacks")
+    parameters = {}
+    for key, shape in wanted.items():
+        array = arrays.get(key)
+        if array is None or array.squeeze().shape != tuple(side for side in shape if side != 1):
+            raise ValueError(f"{refusal}: it has no {key} of shape {shape}")
+        parameters[key] = array.reshape(shape).astype(np.float32, copy=False)
+    return parameters
+
+
+def read_tensors(path: Path) -> "dict[str, torch.Tensor]":
     """Read a safetensors file or a PyTorch state dict, with torchvision's names for its keys."""
-    with path.open("rb"):  # So that a file that cannot be opened is not called damaged.
-        pass
-    try:
-        if path.suffix.lower() in {".pth", ".pt", ".bin"}:
+    with requires("lab"):
+        import safetensors.torch
+        import torch
+
+    with _refusing_damage(path):
+        if path.suffix.lower() in _PICKLE_SUFFIXES:
             tensors = torch.load(path, map_location="cpu", weights_only=True)
         else:
             tensors = safetensors.torch.load_file(path)
+    if not isinstance(tensors, Mapping):
+        raise ValueError(f"{path} holds a {type(tensors).__name__}, not a state dict")
+    return {_torchvision_key(str(key)): tensor for key, tensor in tensors.items()}
+
+
+def _read_arrays(path: Path, wanted: Container[str]) -> dict[str, NDArray[Any] | None]:
+    """Return all of a file's keys, with arrays for those `wanted`; without torch, if possible."""
+    if path.suffix.lower() not in _PICKLE_SUFFIXES:
+        with _refusing_damage(path), safetensors.safe_open(path, "numpy") as file:
+            keys = {_torchvision_key(key): key for key in file.keys()}  # noqa: SIM118
+            types = (file.get_slice(key).get_dtype() for key in keys.values())
+            if not any(kind.startswith(_TYPES_THAT_NUMPY_LACKS) for kind in types):
+                return {key: file.get_tensor(keys[key]) if key in wanted else None for key in keys}
+    return {
+        key: tensor.detach().float().numpy() if key in wanted else None
+        for key, tensor in read_tensors(path).items()
+    }
+
+
+@contextmanager
+def _refusing_damage(path: Path) -> Iterator[None]:
+    with path.open("rb"):  # So that a file that cannot be opened is not called damaged.
+        pass
+    try:
+        yield
     except Exception as error:  # On damaged bytes, torch raises errors of many types.
         raise ValueError(
             f"{path} is cut off, or is neither a safetensors file nor a state dict (.pth)"
         ) from error
-    if not isinstance(tensors, Mapping):
-        raise ValueError(f"{path} holds a {type(tensors).__name__}, not a state dict")
-    return {_torchvision_key(str(key)): tensor for key, tensor in tensors.items()}
 
 
 def _from_hub(backbone: Backbone) -> Path:
