@@ -1,6 +1,9 @@
 from ._cmake import cmake_dir as cmake_dir
 from ._core import ConvergenceError as ConvergenceError
 from ._cuda.choice import NoGpuError as NoGpuError
+from .classify.baselines.fisher import FisherVectorClassifier as FisherVectorClassifier
+from .classify.baselines.pooled_cnn import PooledCNNClassifier as PooledCNNClassifier
+from .classify.baselines.src import SRCClassifier as SRCClassifier
 from .classify.classifier import PollenClassifier as PollenClassifier
 from .classify.svm import LinearSVM as LinearSVM
 from .coding.codes import Codes as Codes

@@ -1,0 +1,69 @@
+"""The published baselines' errors on the fixed folds, as a Markdown table.
+
+python -m bench.accuracy.baselines DATA
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+import pollenfast as pf
+from bench.accuracy.sets import NAMES, TUNING_FOLDS, cached, read_set
+from pollenfast.classify.baselines.baseline import GrainPatches
+from pollenfast.features.network import Network
+from pollenfast.features.patches import take_patches
+from pollenfast.io.squares import square_batches
+
+# Each model has its defaults, but for what its name says; `layer` is spelt out for `describe`.
+MODELS = {
+    "SRC, random exemplars": pf.SRCClassifier(layer="stage3", exemplars="random", positions=False),
+    "SRC, random exemplars, positions": pf.SRCClassifier(layer="stage3", exemplars="random"),
+    "SRC, selected exemplars": pf.SRCClassifier(layer="stage3", positions=False),
+    "SRC, selected exemplars, positions": pf.SRCClassifier(layer="stage3"),
+    "Fisher vectors, SVM": pf.FisherVectorClassifier(layer="stage3"),
+    "pooled CNN, SVM": pf.PooledCNNClassifier(layer="stage4"),
+}
+
+
+@cached
+def describe(files, backbone, size, n_patches):
+    """What the models' own `describe` gives for each layer, from one pass of the network."""
+    network = Network(backbone, tuple(n_patches))
+    blocks = {layer: [] for layer in n_patches}
+    for squares in square_batches(files, size, network.batch_size):
+        for layer, grids in network(squares).items():
+            patches = take_patches(squares, grids, n_patches[layer])
+            blocks[layer].append(GrainPatches.of(squares, patches))
+    return {layer: GrainPatches.join(parts) for layer, parts in blocks.items()}
+
+
+def describe_set(grains):
+    usual = pf.SRCClassifier()
+    n_patches = {model.layer: getattr(model, "n_patches", None) for model in MODELS.values()}
+    return describe(grains.files, usual.backbone, usual.size, n_patches)
+
+
+def errors(model, described, grains):
+    """On the folds that settings are chosen on, on the others, and on all."""
+    split = PredefinedSplit(grains.folds)
+    wrong = cross_val_predict(model, described, grains.labels, cv=split) != grains.labels
+    tuning = np.isin(grains.folds, TUNING_FOLDS)
+    return [wrong[tuning].sum(), wrong[~tuning].sum(), f"**{wrong.sum()}**"]
+
+
+def main(data_dir):
+    header, rows = ["baseline"], [[name] for name in MODELS]
+    for name in NAMES:
+        grains = read_set(data_dir, name)
+        described = describe_set(grains)
+        header += [f"`{name}`, folds 0–2", "3–4", f"all {len(grains.labels):,}"]
+        for row, model in zip(rows, MODELS.values(), strict=True):
+            row += errors(model, described[model.layer], grains)
+    for cells in [header, ["---"] * len(header), *rows]:
+        print("|", " | ".join(map(str, cells)), "|")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

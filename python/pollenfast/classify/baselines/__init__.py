@@ -1,0 +1,1 @@
+"""The methods that spatially aware coding was published against, as estimators."""
