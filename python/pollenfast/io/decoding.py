@@ -2,11 +2,13 @@
 
 import logging
 import re
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
 
 from .._extras import requires
+from .pixel_size import stated_pixel_size
 from .pixels import TOO_LARGE, Planes, check_size
 
 with requires("lab"):
@@ -99,25 +101,33 @@ def _upright(samples: np.ndarray, orientation: int) -> np.ndarray:
 
 def _decode_tiff(file: BinaryIO) -> Planes:
     with tifffile.TiffFile(file) as tiff:
-        pages = _full_size_pages(tiff)
-        first = pages[0]
-        if first.photometric not in (*_GREY, tifffile.PHOTOMETRIC.RGB) and not _deep_palette(first):
-            with _open(file) as image:  # Pillow converts 8-bit palettes, CMYK, YCbCr and Lab.
-                return from_pillow(image)
-        samples = np.concatenate([_page_samples(page) for page in pages])
-        imagej = tiff.imagej_metadata or {}
-        if imagej.get("images", 1) > len(tiff.pages):
-            raise ValueError("the stack lists only its first plane; save it again as a plain TIFF")
-        if _is_stack_tagged_as_colour(tiff, samples):
-            samples = np.moveaxis(samples[0], -1, 0)[..., np.newaxis]
-        elif imagej.get("mode") == "composite" and imagej.get("channels") == 3:
-            # ImageJ saves colour deeper than 8 bits as a page for each of red, green and blue.
-            samples = np.moveaxis(samples.reshape(-1, 3, *samples.shape[1:3]), 1, -1)
-        return Planes(
-            _upright(samples, first.tags.valueof("Orientation", 1)),
-            white=_stated_white(first, tiff.ome_metadata or ""),
-            inverted=first.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
-        )
+        planes = _tiff_planes(tiff, file)
+        try:
+            return replace(planes, pixel_size=stated_pixel_size(tiff))
+        except ValueError as fault:  # The picture is still good for all that needs no size.
+            return replace(planes, pixel_size_fault=str(fault))
+
+
+def _tiff_planes(tiff: tifffile.TiffFile, file: BinaryIO) -> Planes:
+    pages = _full_size_pages(tiff)
+    first = pages[0]
+    if first.photometric not in (*_GREY, tifffile.PHOTOMETRIC.RGB) and not _deep_palette(first):
+        with _open(file) as image:  # Pillow converts 8-bit palettes, CMYK, YCbCr and Lab.
+            return from_pillow(image)
+    samples = np.concatenate([_page_samples(page) for page in pages])
+    imagej = tiff.imagej_metadata or {}
+    if imagej.get("images", 1) > len(tiff.pages):
+        raise ValueError("the stack lists only its first plane; save it again as a plain TIFF")
+    if _is_stack_tagged_as_colour(tiff, samples):
+        samples = np.moveaxis(samples[0], -1, 0)[..., np.newaxis]
+    elif imagej.get("mode") == "composite" and imagej.get("channels") == 3:
+        # ImageJ saves colour deeper than 8 bits as a page for each of red, green and blue.
+        samples = np.moveaxis(samples.reshape(-1, 3, *samples.shape[1:3]), 1, -1)
+    return Planes(
+        _upright(samples, first.tags.valueof("Orientation", 1)),
+        white=_stated_white(first, tiff.ome_metadata or ""),
+        inverted=first.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
+    )
 
 
 def _full_size_pages(tiff: tifffile.TiffFile) -> list[tifffile.TiffPage]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -32,9 +33,16 @@ def read_image(path: str | os.PathLike[str]) -> NDArray[np.float32]:
     Any depth and colour mode is accepted, and a stack gives its sharpest plane. Safe to call from
     several threads. Raises `UnreadableImage`.
     """
+    with open_planes(path) as planes:
+        return to_rgb(planes)
+
+
+@contextmanager
+def open_planes(path: str | os.PathLike[str]) -> Iterator[Planes]:
+    """Decode a file. An error in that, or in the `with` block, becomes `UnreadableImage`."""
     try:
         with Path(path).open("rb") as file:
-            return to_rgb(decode(file))
+            yield decode(file)
     except MemoryError:
         raise
     except Exception as error:  # On damaged bytes the decoders raise errors of every type.
@@ -51,8 +59,13 @@ def as_rgb(array: ArrayLike | Image.Image) -> NDArray[np.float32]:
     >>> as_rgb(np.array([[0, 4095]], dtype=np.uint16)).tolist()
     [[[0.0, 0.0, 0.0], [1.0, 1.0, 1.0]]]
     """
+    return to_rgb(as_planes(array))
+
+
+def as_planes(array: ArrayLike | Image.Image) -> Planes:
+    """Arrange anything that `as_rgb` takes as planes, with the samples as they are."""
     if isinstance(array, Image.Image):
-        return to_rgb(from_pillow(array))
+        return from_pillow(array)
     given = np.asarray(array)
     if given.dtype.kind not in "biuf":
         raise ValueError(f"an image must hold real numbers, not dtype {given.dtype}")
@@ -68,7 +81,7 @@ def as_rgb(array: ArrayLike | Image.Image) -> NDArray[np.float32]:
     if samples.ndim == 3:
         samples = samples[np.newaxis]
     check_size(*samples.shape[:3])
-    return to_rgb(Planes(samples))
+    return Planes(samples)
 
 
 def find_images(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:

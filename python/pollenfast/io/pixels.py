@@ -25,6 +25,10 @@ class Planes:
     """The value of full brightness, where the file states it."""
     inverted: bool = False
     """Whether zero stands for white."""
+    pixel_size: float | None = None
+    """The side of a pixel in µm, where the file states it."""
+    pixel_size_fault: str | None = None
+    """Why the pixel size that the file states cannot be used."""
 
 
 def check_size(n_planes: int, height: int, width: int) -> None:
@@ -51,6 +55,20 @@ def to_rgb(planes: Planes) -> NDArray[np.float32]:
         opacity = _scale(alpha, *_levels(alpha))
         picture = picture * opacity + (1 - opacity)  # Over white, like the light behind a slide.
     return picture if n_colours == 3 else np.concatenate([picture] * 3, axis=-1)
+
+
+def to_bytes(planes: Planes) -> NDArray[np.uint8]:
+    """Return `to_rgb` rounded to 8 bits, as (height, width, 3), or (height, width, 1) if grey.
+
+    Plain 8-bit samples, which the trip through floats would not change, come back as a view.
+    """
+    samples = planes.samples
+    n_colours = 3 if samples.shape[-1] >= 3 else 1
+    if samples.dtype == np.uint8 and planes.white is None and not planes.inverted:
+        plane = samples[sharpest_plane(samples[..., :n_colours])]
+        if (plane[..., n_colours:] == 255).all():
+            return plane[..., :n_colours]
+    return np.rint(to_rgb(planes)[..., :n_colours] * 255).astype(np.uint8)
 
 
 def sharpest_plane(stack: np.ndarray) -> int:
