@@ -4,9 +4,12 @@ Products here use einsum, not BLAS, whose idle threads would spin on the network
 be NumPy or CuPy arrays.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
+from scipy.sparse import csr_array
 
 from ..io.squares import Squares, background
 
@@ -45,18 +48,36 @@ def foreground_cells(square: Squares, side: int, n_cells: int) -> NDArray[np.int
 
     A grain that covers fewer cells gets the nearest ones around it as well.
     """
-    contrast = np.abs(square - np.array(background(square), dtype=np.float32)).sum(axis=2)
-    contrast = _resample(contrast, _MASK_SIDE)
-    grain = ndimage.binary_fill_holes(contrast >= _MASK_LEVEL * np.quantile(contrast, 0.98))
-    distance = _resample(ndimage.distance_transform_edt(~grain), side).ravel()
+    red, green, blue = (
+        np.abs(square[..., channel] - np.int16(level))
+        for channel, level in enumerate(background(square))
+    )
+    contrast = _resample(red + green + blue, _MASK_SIDE)
+    outside = _outside(contrast >= _MASK_LEVEL * np.quantile(contrast, 0.98))
+    distance = _resample(ndimage.distance_transform_edt(outside), side).ravel()
     y, x = np.divmod(np.arange(side * side), side)
     spread = (x / _PLASTIC + y / _PLASTIC**2) % 1
     return np.sort(np.lexsort((spread, np.rint(distance)))[:n_cells])
 
 
-def _resample(values: NDArray[np.floating], side: int) -> NDArray[np.floating]:
+def _outside(walls: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Return the pixels that can be reached from beyond the border without crossing a wall."""
+    free = np.ones(np.add(walls.shape, 2), dtype=bool)
+    free[1:-1, 1:-1] = ~walls
+    regions, _ = ndimage.label(free)
+    return regions[1:-1, 1:-1] == regions[0, 0]
+
+
+def _resample(values: NDArray[np.number], side: int) -> NDArray[np.float64]:
     """Average a square array over the cells of a grid of any size."""
-    cell = np.arange(side * len(values)) // len(values)
-    overlap = (cell == np.arange(side)[:, None]).reshape(side, len(values), side).mean(axis=2)
+    dense, sparse = _overlaps(len(values), side)
+    return np.einsum("ix,jx->ij", sparse @ values, dense)
+
+
+@lru_cache(maxsize=8)
+def _overlaps(n_pixels: int, side: int) -> tuple[NDArray[np.float64], csr_array]:
+    """Return (side, n_pixels), dense and sparse: each pixel's share of each cell, on one axis."""
+    cell = np.arange(side * n_pixels) // n_pixels
+    overlap = (cell == np.arange(side)[:, None]).reshape(side, n_pixels, side).mean(axis=2)
     overlap /= overlap.sum(axis=1, keepdims=True)
-    return np.einsum("ix,jx->ij", np.einsum("iy,yx->ix", overlap, values), overlap)
+    return overlap, csr_array(overlap)
