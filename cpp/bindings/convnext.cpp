@@ -12,12 +12,10 @@ namespace {
 using convnext::Network;
 
 std::unique_ptr<Network> make_network(const std::vector<std::size_t>& depths,
-                                      const std::vector<Array<float>>& parameters,
-                                      Threads n_threads) {
+                                      const std::vector<Array<float>>& parameters) {
   std::vector<std::span<const float>> spans;
   for (const auto& parameter : parameters) spans.push_back(span(parameter));
-  const Execution how = execution(n_threads);
-  return without_gil([&] { return std::make_unique<Network>(depths, spans, how); });
+  return without_gil([&] { return std::make_unique<Network>(depths, spans); });
 }
 
 std::map<std::size_t, Array<float>> run(const Network& network,
@@ -43,7 +41,7 @@ std::map<std::size_t, Array<float>> run(const Network& network,
 
 void bind_convnext(py::module_& module) {
   py::class_<Network>(module, "ConvNeXt")
-      .def(py::init(&make_network), py::arg("depths"), py::arg("parameters"), py::arg("n_threads"))
+      .def(py::init(&make_network), py::arg("depths"), py::arg("parameters"))
       .def("run", &run, py::arg("images"), py::arg("stages"), py::arg("n_threads"));
 }
 

@@ -45,7 +45,7 @@ class Network::Loader {
   Affine affine(std::size_t channels) { return {vector(channels), vector(channels)}; }
 
   PackedView matrix(Shape shape) {
-    return reserve({next(shape.rows * shape.cols), shape.rows, shape.cols});
+    return pack({next(shape.rows * shape.cols), shape.rows, shape.cols});
   }
 
   Merge stem(std::size_t channels) {
@@ -71,12 +71,8 @@ class Network::Loader {
             .layer_scale = layer_scale};
   }
 
-  /// Fills the matrices, which until now were only room.
-  void pack(const Execution& execution) {
-    if (taken_ < parameters_.size())
-      refuse("got ", parameters_.size(), " parameters, not ", taken_);
-    parallel_for(sources_.size(), 1, execution,
-                 [&](std::size_t i, std::size_t) { network_.matrices_[i].pack(sources_[i], 0); });
+  void finish() const {
+    if (taken_ < parameters_.size()) refuse("expected ", taken_, " parameters, and got more");
   }
 
  private:
@@ -87,16 +83,15 @@ class Network::Loader {
     return parameters_[taken_++].data();
   }
 
-  PackedView reserve(MatrixView<const float> source) {
-    sources_.push_back(source);
-    return network_.matrices_.emplace_back(Shape{source.rows, source.cols}).view();
+  PackedView pack(MatrixView<const float> source) {
+    return network_.matrices_.emplace_back(source).view();
   }
 
   const PackedView* sliced_matrix(Shape shape) {
     const float* source = next(shape.rows * shape.cols);
     auto& slices = network_.slices_.emplace_back();
     for (std::size_t start = 0; start < shape.cols; start += kHiddenSlice) {
-      slices.push_back(reserve({source + start, shape.rows, kHiddenSlice, shape.cols}));
+      slices.push_back(pack({source + start, shape.rows, kHiddenSlice, shape.cols}));
     }
     return slices.data();
   }
@@ -104,11 +99,10 @@ class Network::Loader {
   Network& network_;
   std::span<const std::span<const float>> parameters_;
   std::size_t taken_ = 0;
-  std::vector<MatrixView<const float>> sources_;
 };
 
 Network::Network(std::span<const std::size_t> depths,
-                 std::span<const std::span<const float>> parameters, const Execution& execution) {
+                 std::span<const std::span<const float>> parameters) {
   Loader loader(*this, parameters);
   colours_ = loader.affine(kColours);
   for (std::size_t s = 0; s < depths.size(); ++s) {
@@ -116,7 +110,7 @@ Network::Network(std::span<const std::size_t> depths,
     stages_.push_back({s == 0 ? loader.stem(channels) : loader.downsampling(channels), {}});
     for (std::size_t b = 0; b < depths[s]; ++b) stages_[s].blocks.push_back(loader.block(channels));
   }
-  loader.pack(execution);
+  loader.finish();
 }
 
 Grids<float> Network::output_shape(Images images, std::size_t stage) const {

@@ -1,7 +1,6 @@
 // ConvNeXt's forward pass (Liu et al., 2022), in float32, for the Python package's pipeline.
 #pragma once
 
-#include <deque>
 #include <span>
 #include <vector>
 
@@ -19,8 +18,7 @@ class Network {
   /// Stage s has depths[s] blocks. `parameters` are the scale and the shift that standardise 8-bit
   /// levels, then those of torchvision's state dict, in its order, with the windows' axes first in
   /// a depthwise convolution and the channels' last in the others. They are copied.
-  Network(std::span<const std::size_t> depths, std::span<const std::span<const float>> parameters,
-          const Execution& execution);
+  Network(std::span<const std::size_t> depths, std::span<const std::span<const float>> parameters);
   Network(const Network&) = delete;
 
   /// The shape of a stage's output for these images, with no data.
@@ -42,7 +40,7 @@ class Network {
   // The memory that those point into.
   std::vector<Buffer<float>> vectors_;
   std::vector<PackedMatrix> matrices_;
-  std::deque<std::vector<PackedView>> slices_;
+  std::vector<std::vector<PackedView>> slices_;
 };
 
 }  // namespace pollenfast::convnext

@@ -122,7 +122,6 @@ class ConvNeXt:
         parameters: collections.abc.Sequence[
             typing.Annotated[numpy.typing.ArrayLike, numpy.float32]
         ],
-        n_threads: typing.SupportsInt | typing.SupportsIndex | None,
     ) -> None: ...
     def run(
         self,

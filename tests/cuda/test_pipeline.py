@@ -1,6 +1,7 @@
 """The pipeline with its kernels on a GPU. The network's weights are random: none are fetched."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -110,6 +111,21 @@ def test_asking_for_a_missing_gpu_is_a_one_line_error(monkeypatch, capsys, tmp_p
     assert main(["demo", "--device", "cuda", "-o", str(tmp_path)]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert "CUDA is not available" in line
+
+
+def test_auto_asks_torch_only_where_there_is_a_driver(monkeypatch):
+    def no_library(name):
+        raise OSError(name)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    for library, rocm, device in [
+        (no_library, False, "cpu"),
+        (no_library, True, "cuda"),
+        (str, False, "cuda"),
+    ]:
+        monkeypatch.setattr(placement, "ctypes", Mock(CDLL=library))
+        monkeypatch.setattr(placement, "_ROCM_DEVICE", Mock(**{"exists.return_value": rocm}))
+        assert choose_placement("auto").network == device
 
 
 def test_auto_moves_the_network_alone_and_cuda_needs_cupy(monkeypatch):

@@ -19,7 +19,7 @@ class NativeTrunk:
 
     def __init__(self, layers: tuple[str, ...], weights: Weights, n_threads: int | None) -> None:
         self._stages = {layer: list(find_backbone(NAME).layers).index(layer) for layer in layers}
-        self._network = _load(weights, max(self._stages.values()) + 1, n_threads)
+        self._network = _load(weights, max(self._stages.values()) + 1)
         self._n_threads = n_threads
 
     def __call__(self, squares: Squares) -> dict[str, NDArray[np.float32]]:
@@ -28,11 +28,11 @@ class NativeTrunk:
 
 
 @lru_cache(maxsize=2)
-def _load(weights: Weights, n_stages: int, n_threads: int | None) -> _core.ConvNeXt:
+def _load(weights: Weights, n_stages: int) -> _core.ConvNeXt:
     wanted, known = parameter_shapes(n_stages), parameter_shapes(len(_DEPTHS))
     parameters = read_parameters(weights.path, NAME, wanted, known)
     arranged = [1 / STD, -MEAN / STD, *map(_channels_last, parameters.values())]
-    return _core.ConvNeXt(_DEPTHS[:n_stages], arranged, n_threads)
+    return _core.ConvNeXt(_DEPTHS[:n_stages], arranged)
 
 
 def _channels_last(parameter: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -10,6 +10,7 @@ from .._cuda.choice import NoGpuError, open_gpu
 from .._extras import requires
 
 _DEVICES = ("auto", "cpu", "cuda")
+_CUDA_DRIVER, _ROCM_DEVICE = "libcuda.so.1", Path("/dev/kfd")
 
 _IMPORTING_PROCESS = os.getpid()
 
@@ -49,9 +50,9 @@ def _has_gpu_driver() -> bool:
     CUDA reaches every card through the driver's library, and ROCm through the kernel's device.
     """
     try:
-        ctypes.CDLL("libcuda.so.1")
+        ctypes.CDLL(_CUDA_DRIVER)
     except OSError:
-        return Path("/dev/kfd").exists()
+        return _ROCM_DEVICE.exists()
     return True
 
 
