@@ -3,7 +3,15 @@ import pytest
 from PIL import Image
 
 from pollenfast.io.images import UnreadableImage
-from pollenfast.io.squares import shrink, shrink_all, square_batches, turn
+from pollenfast.io.squares import (
+    background,
+    crop,
+    crop_all,
+    shrink,
+    shrink_all,
+    square_batches,
+    turn,
+)
 
 NOISE = np.random.default_rng(0).integers(0, 256, (32, 32, 3), dtype=np.uint8)
 
@@ -63,3 +71,45 @@ def test_quarter_turns_and_mirror_images_are_exact(quarters):
 def test_one_grey_or_pillow_image_is_not_taken_for_a_list(image):
     with pytest.raises((TypeError, ValueError), match=r"pass \[image\]"):
         shrink_all(image, 32)
+
+
+@pytest.mark.parametrize("shape", [(50, 31), (31, 50, 2), (9, 20, 3), (40, 40, 4), (5, 20, 32, 3)])
+@pytest.mark.parametrize("opaque", [False, True])
+def test_bytes_give_the_square_that_floats_give(shape, opaque):
+    image = np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)
+    if opaque:
+        image[..., -1] = 255
+    np.testing.assert_array_equal(shrink(image, 32), shrink(image / 255, 32))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 5), (31, 32)])
+def test_the_background_is_the_median_of_the_border(shape):
+    pixels = NOISE[: shape[0], : shape[1]]
+    border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    np.testing.assert_array_equal(background(pixels), np.rint(np.median(border, axis=0)))
+
+
+def test_a_crop_is_an_image_that_keeps_its_width():
+    made = crop(NOISE[:20], 16, pixel_size=0.5)
+    np.testing.assert_array_equal(np.asarray(made), shrink(NOISE[:20], 16))
+    assert made.width == crop(made, 8).width == crop(made, 16, pixel_size=9).width == 16
+    with pytest.raises(ValueError, match="already shrunk"):
+        crop(crop(NOISE, 16), 16, pixel_size=0.5)
+    with pytest.raises(TypeError, match=r"pass \[image\]"):
+        crop_all(made, 16)
+
+
+@pytest.mark.parametrize(
+    ("pixel_size", "widths"),
+    [(None, [np.nan] * 2), (2, [64, 64]), ([None, 1], [np.nan, 32]), (np.array([1, 2]), [32, 64])],
+)
+def test_pixel_sizes_are_none_one_or_one_an_image(pixel_size, widths):
+    crops = crop_all(iter([NOISE] * 2), 16, pixel_size=pixel_size)
+    np.testing.assert_array_equal(crops.widths, widths)
+
+
+@pytest.mark.parametrize("pixel_size", [0, -1, np.nan, np.inf, "1", True, [1], [1, 0], [1, 1, 1]])
+@pytest.mark.parametrize("kind", [list, iter])
+def test_a_bad_pixel_size_is_refused(pixel_size, kind):
+    with pytest.raises(ValueError, match="pixel_size"):
+        crop_all(kind([NOISE] * 2), 16, pixel_size=pixel_size)

@@ -51,6 +51,15 @@ def decode(file: BinaryIO) -> Planes:
         return Planes(_upright(imagecodecs.png_decode(file.read())[np.newaxis], orientation))
 
 
+def decode_pixel_size(file: BinaryIO) -> float | None:
+    """Return the `pixel_size` that `decode` would, from the header alone."""
+    if not file.read(4).startswith(_TIFF_SIGNATURES):
+        return None
+    file.seek(0)
+    with tifffile.TiffFile(file) as tiff:
+        return stated_pixel_size(tiff)
+
+
 def from_pillow(image: Image.Image) -> Planes:
     """Return the frames of a Pillow image as planes."""
     # A camera's JPEG may carry previews and gain maps as further frames.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._extras import requires
-from .decoding import decode, from_pillow
+from .decoding import decode, decode_pixel_size, from_pillow
 from .pixels import Planes, check_size, to_rgb
 
 with requires("lab"):
@@ -47,6 +47,15 @@ def open_planes(path: str | os.PathLike[str]) -> Iterator[Planes]:
         raise
     except Exception as error:  # On damaged bytes the decoders raise errors of every type.
         raise UnreadableImage(f"{path}: {_cause(error)}") from error
+
+
+def states_pixel_size(path: str | os.PathLike[str]) -> bool:
+    """Whether a file's header can be read and gives a usable pixel size. Decodes no pixels."""
+    try:
+        with Path(path).open("rb") as file:
+            return decode_pixel_size(file) is not None
+    except Exception:  # As in `open_planes`, which names the cause.
+        return False
 
 
 def as_rgb(array: ArrayLike | Image.Image) -> NDArray[np.float32]:
