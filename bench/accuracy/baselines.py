@@ -48,7 +48,10 @@ def describe_set(grains):
 def errors(model, described, grains):
     """On the folds that settings are chosen on, on the others, and on all."""
     split = PredefinedSplit(grains.folds)
-    wrong = cross_val_predict(model, described, grains.labels, cv=split) != grains.labels
+    # One group leaves nothing to calibrate on, which saves three fits and changes no label.
+    one_group = {"groups": np.zeros(len(described))}
+    predicted = cross_val_predict(model, described, grains.labels, cv=split, params=one_group)
+    wrong = predicted != grains.labels
     tuning = np.isin(grains.folds, TUNING_FOLDS)
     return [wrong[tuning].sum(), wrong[~tuning].sum(), f"**{wrong.sum()}**"]
 

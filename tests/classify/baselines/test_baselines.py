@@ -103,8 +103,9 @@ def test_the_pooled_cnn_is_an_svm_on_the_deepest_layers_mean(grains):
     images, labels = grains
     patches = pf.PatchExtractor("resnet18", "layer4", 64).transform(images).features
     means = scale(patches.reshape(len(images), 4, -1).mean(axis=1, dtype=float))
-    expected = pf.LinearSVM(C=0.01).fit(means, labels).predict_proba(means)
-    model = pf.PooledCNNClassifier(**SMALL).fit(images, labels)
+    groups = np.arange(len(labels)) // 2
+    expected = pf.LinearSVM(C=0.01).fit(means, labels, groups).predict_proba(means)
+    model = pf.PooledCNNClassifier(**SMALL).fit(images, labels, groups)
     np.testing.assert_allclose(model.predict_proba(images), expected, atol=1e-3)
 
 

@@ -67,7 +67,7 @@ Grains = Iterable[ImageLike] | GrainPatches
 
 
 class Baseline(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier of arrays or paths by one layer's patches."""
+    """Classifies arrays or paths, each of one roughly centred grain, by one layer's patches."""
 
     n_threads: int | None
 
@@ -78,13 +78,15 @@ class Baseline(ClassifierMixin, BaseEstimator, ABC):
         """
         return GrainPatches.join(self._blocks(images))
 
-    def fit(self, images: Grains, labels: ArrayLike) -> Self:
-        """Train on arrays or paths, each of one roughly centred grain."""
+    def fit(self, images: Grains, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Train; where there are probabilities, `groups` are held out whole to calibrate them."""
         self._check_parameters()
         classes, indices = encode_labels(labels)
         grains = images if isinstance(images, GrainPatches) else self.describe(images)
+        n = len(grains)
+        group = np.arange(n) if groups is None else one_per_image(groups, "groups", n)
         with threadpool_limits(self.n_threads):
-            self._fit(grains, one_per_image(indices, "labels", len(grains)))
+            self._fit(grains, one_per_image(indices, "labels", n), group)
         self.classes_ = classes
         return self
 
@@ -122,7 +124,7 @@ class Baseline(ClassifierMixin, BaseEstimator, ABC):
     def _extractor(self) -> PatchExtractor: ...
 
     @abstractmethod
-    def _fit(self, grains: GrainPatches, classes: NDArray[np.intp]) -> None:
+    def _fit(self, grains: GrainPatches, classes: NDArray[np.intp], groups: NDArray) -> None:
         """Train on classes numbered from 0."""
 
     @abstractmethod

@@ -64,7 +64,7 @@ class SRCClassifier(Baseline):
         n_patches: int | None = 50,
         exemplars: Exemplars = "selected",
         positions: bool = True,
-        n_atoms: int = 50,
+        n_atoms: int = 150,
         alpha: float = 0.1,
         weights: WeightsPath | None = None,
         n_threads: int | None = None,
@@ -94,7 +94,7 @@ class SRCClassifier(Baseline):
             self.backbone, self.layer, self.size, self.n_patches, self.weights, self.n_threads
         )
 
-    def _fit(self, grains: GrainPatches, classes: NDArray[np.intp]) -> None:
+    def _fit(self, grains: GrainPatches, classes: NDArray[np.intp], groups: NDArray) -> None:
         self.views_ = canonical_views(
             grains.thumbnails, _PAPER.n_views, _PAPER.n_angles, self.n_threads
         )

@@ -24,10 +24,10 @@ class SVMBaseline(Baseline):
     def _check_parameters(self) -> None:
         check_scalar(self.C, "C", Real, min_val=0, include_boundaries="neither")
 
-    def _fit(self, grains: GrainPatches, classes: NDArray[np.intp]) -> None:
+    def _fit(self, grains: GrainPatches, classes: NDArray[np.intp], groups: NDArray) -> None:
         self._fit_pooling(grains.features)
         vectors = np.vstack([self._pool(block.features) for block in grains.blocks()])
-        self.svm_ = LinearSVM(C=self.C).fit(vectors, classes)
+        self.svm_ = LinearSVM(C=self.C).fit(vectors, classes, groups)
 
     def _scores(self, grains: GrainPatches) -> NDArray[np.float64]:
         return self.svm_.margins(self._pool(grains.features))
