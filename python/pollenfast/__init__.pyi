@@ -5,6 +5,7 @@ from .classify.baselines.fisher import FisherVectorClassifier as FisherVectorCla
 from .classify.baselines.pooled_cnn import PooledCNNClassifier as PooledCNNClassifier
 from .classify.baselines.src import SRCClassifier as SRCClassifier
 from .classify.classifier import PollenClassifier as PollenClassifier
+from .classify.explanation import explain as explain
 from .classify.svm import LinearSVM as LinearSVM
 from .coding.codes import Codes as Codes
 from .coding.dictionary import Dictionary as Dictionary

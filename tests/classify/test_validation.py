@@ -5,7 +5,7 @@ import pytest
 from sklearn.base import clone
 
 from pollenfast import PollenClassifier
-from pollenfast.classify.validation import cross_predict
+from pollenfast.classify.validation import cross_predict, fit_all, predict_each
 from pollenfast.features.network import Network
 
 FOLDS = np.arange(12) % 2
@@ -51,3 +51,25 @@ def test_a_class_of_one_example_cannot_be_predicted_for_it(quick, grains):
 def test_unsound_folds_are_refused(quick, grains, folds, groups, message):
     with pytest.raises(ValueError, match=message):
         cross_predict(PollenClassifier(quick), *grains, folds, groups)
+
+
+def test_a_test_set_is_predicted_as_by_the_estimator(quick, grains, fitted):
+    model = PollenClassifier(quick)
+    fit = fit_all(model, *grains)
+    *_, probabilities = predict_each(fit.pipeline, list(fit.ladder().values()), grains[0])
+    np.testing.assert_array_equal(probabilities, fitted.predict_proba(grains[0]))
+    np.testing.assert_array_equal(probabilities, model.predict_proba(grains[0]))
+
+
+def test_a_learning_curve_trains_on_no_grain_of_its_fold(quick, grains):
+    tested = []
+
+    def on_fold(fit, test):
+        tested.extend(test)
+        ladder = fit.ladder()
+        assert list(ladder) == [3, 6]
+        for trained in ladder.values():
+            assert not np.isin(trained.codebook.origins.rows // quick.n_poses, test).any()
+
+    cross_predict(PollenClassifier(quick), *grains, FOLDS, on_fold=on_fold)
+    assert sorted(tested) == list(range(12))

@@ -80,6 +80,10 @@ def test_a_test_set_may_hold_new_classes_and_repeats_are_pointed_out(
     new, repeated = metrics["warnings"]
     assert done.status == 0
     assert (metrics["n_correct"], metrics["n_images"]) == (2, 3)
+    assert metrics["untrained_classes"] == ["new"]
+    assert [row["n_images"] for row in metrics["unknown"].values()] == [2, 1]
+    assert [point["n_training"] for point in metrics["learning_curve"]] == [2, 6]
+    assert metrics["learning_curve"][-1]["accuracy"] == metrics["accuracy"]
     assert "'new' has no training image" in new
     assert "holds 1 of the test images" in repeated
 

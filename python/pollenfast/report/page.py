@@ -1,6 +1,7 @@
 """Pages that stand alone: styles and pictures are inlined, and every value is escaped."""
 
 import base64
+import math
 from io import BytesIO
 
 import numpy as np
@@ -21,7 +22,9 @@ def render_page(template: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=_percent, thumbnail=_thumbnail, thousands="{:,}".format)
+    environment.filters.update(
+        jpeg=_jpeg, log=math.log, percent=_percent, thumbnail=_thumbnail, thousands="{:,}".format
+    )
     return environment.get_template(template).render(values)
 
 
@@ -30,7 +33,12 @@ def _percent(share: float | None) -> str:
 
 
 def _thumbnail(pixels: NDArray[np.uint8]) -> str:
-    image, encoded = Image.fromarray(pixels), BytesIO()
+    image = Image.fromarray(pixels)
     image.thumbnail(_THUMBNAIL)
-    image.save(encoded, format="JPEG", quality=85)
+    return _jpeg(np.asarray(image))
+
+
+def _jpeg(pixels: NDArray[np.uint8]) -> str:
+    encoded = BytesIO()
+    Image.fromarray(pixels).save(encoded, format="JPEG", quality=80, optimize=True)
     return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()

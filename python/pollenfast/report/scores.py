@@ -1,7 +1,7 @@
 """How well held-out images were labelled."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -9,6 +9,8 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
+
+_N_BINS = 15
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,38 @@ class ClassScores:
     recall: float | None
     precision: float | None
     f1: float
+    n_unknown: int
+
+
+@dataclass(frozen=True)
+class Bin:
+    """The images whose confidence is above `low` and at most `high`."""
+
+    low: float
+    high: float
+    n_images: int
+    confidence: float
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Abstentions:
+    """How many of some images were labelled unknown; the share is None if there are no images."""
+
+    n_images: int
+    n_unknown: int
+    share: float | None
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """The accuracy, on `n_images` held-out images, after training on `n_training` others."""
+
+    n_training: int
+    n_images: int
+    accuracy: float
+    accuracy_interval: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -44,6 +78,9 @@ class Scores:
     `confusion[i][j]` counts the images of `classes[i]` that were given `classes[j]`.
     `balanced_accuracy` and `macro_f1` are means over the classes that have images.
     `confident_accuracy` leaves out the `n_unknown` images whose probability is below `threshold`.
+    `unknown` counts those apart for the "trained" classes and for the "untrained" ones.
+    `ece` is the mean gap between confidence and accuracy over the bins of `reliability`, weighted
+    by their images.
     """
 
     accuracy: float
@@ -59,25 +96,34 @@ class Scores:
     classes: list[str]
     per_class: dict[str, ClassScores]
     confusion: list[list[int]]
+    ece: float
+    reliability: list[Bin]
+    untrained_classes: list[str]
+    unknown: dict[str, Abstentions]
 
 
-def score(images: Sequence[JudgedImage], threshold: float) -> Scores:
-    """Score the answers; the interval is Wilson's, at 95%."""
+def score(
+    images: Sequence[JudgedImage], threshold: float, untrained: Collection[str] = ()
+) -> Scores:
+    """Score the answers; `untrained` names the true classes that the model does not have."""
     classes = sorted({name for image in images for name in (image.true_label, image.best_label)})
     position = {name: row for row, name in enumerate(classes)}
     confusion = np.zeros((len(classes), len(classes)), dtype=np.int64)
     for image in images:
         confusion[position[image.true_label], position[image.best_label]] += 1
-    per_class = {name: _class_scores(confusion, row) for row, name in enumerate(classes)}
+    doubts = Counter(image.true_label for image in images if image.confidence < threshold)
+    per_class = {
+        name: _class_scores(confusion, row, doubts[name]) for row, name in enumerate(classes)
+    }
+    reliability = _reliability(images)
     n_correct = int(confusion.trace())
-    interval = binomtest(n_correct, len(images)).proportion_ci(method="wilson")
     confident = [image.correct for image in images if image.confidence >= threshold]
     by_fold = defaultdict(list)
     for image in images:
         by_fold[image.fold].append(image.correct)
     return Scores(
         accuracy=n_correct / len(images),
-        accuracy_interval=(float(interval.low), float(interval.high)),
+        accuracy_interval=_wilson(n_correct, len(images)),
         balanced_accuracy=fmean(row.recall for row in per_class.values() if row.recall is not None),
         macro_f1=fmean(row.f1 for row in per_class.values() if row.n_images),
         n_images=len(images),
@@ -89,10 +135,49 @@ def score(images: Sequence[JudgedImage], threshold: float) -> Scores:
         classes=classes,
         per_class=per_class,
         confusion=confusion.tolist(),
+        ece=sum(b.n_images * abs(b.accuracy - b.confidence) for b in reliability) / len(images),
+        reliability=reliability,
+        untrained_classes=sorted(untrained),
+        unknown={
+            "trained": _abstentions([per_class[c] for c in classes if c not in untrained]),
+            "untrained": _abstentions([per_class[c] for c in untrained]),
+        },
     )
 
 
-def _class_scores(confusion: NDArray[np.int64], row: int) -> ClassScores:
+def curve_point(n_training: int, correct: NDArray[np.bool_]) -> CurvePoint:
+    """Score one model of a learning curve, given whether each of its answers was right."""
+    hits, n = int(correct.sum()), len(correct)
+    return CurvePoint(n_training, n, hits / n, _wilson(hits, n))
+
+
+def _wilson(hits: int, n: int) -> tuple[float, float]:
+    """Return Wilson's 95% interval."""
+    interval = binomtest(hits, n).proportion_ci(method="wilson")
+    return float(interval.low), float(interval.high)
+
+
+def _reliability(images: Sequence[JudgedImage]) -> list[Bin]:
+    """Return those of the equal-width bins that hold an image."""
+    confidence = np.array([image.confidence for image in images])
+    correct = np.array([image.correct for image in images])
+    edges = np.arange(_N_BINS + 1) / _N_BINS
+    place = np.digitize(confidence, edges[1:-1], right=True)
+    bins = []
+    for i in np.unique(place):
+        inside = place == i
+        hits, n = int(correct[inside].sum()), int(inside.sum())
+        low, high = edges[i : i + 2].tolist()
+        bins.append(Bin(low, high, n, float(confidence[inside].mean()), hits / n, _wilson(hits, n)))
+    return bins
+
+
+def _abstentions(rows: list[ClassScores]) -> Abstentions:
+    n, n_unknown = sum(row.n_images for row in rows), sum(row.n_unknown for row in rows)
+    return Abstentions(n, n_unknown, n_unknown / n if n else None)
+
+
+def _class_scores(confusion: NDArray[np.int64], row: int, n_unknown: int) -> ClassScores:
     hits = int(confusion[row, row])
     present, chosen = int(confusion[row].sum()), int(confusion[:, row].sum())
     return ClassScores(
@@ -100,4 +185,5 @@ def _class_scores(confusion: NDArray[np.int64], row: int) -> ClassScores:
         recall=hits / present if present else None,
         precision=hits / chosen if chosen else None,
         f1=2 * hits / (present + chosen),
+        n_unknown=n_unknown,
     )

@@ -2,19 +2,25 @@
 
 import json
 import logging
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..classify.classifier import PollenClassifier
-from ..classify.validation import cross_predict
+from ..classify.validation import Fit, cross_predict, fit_all, predict_each
 from ..io.atomic import atomic_write
 from ..io.labels import LabelledImages, read_labelled
 from ..io.tables import write_table
 from ..report.evaluation import Evaluation, render_evaluation
+from ..report.pictures import Pictures
 from ..report.scores import JudgedImage, score
 from .folds import choose_folds, fold_warnings
 from .info import installed_version
+from .inspection import Inspection
 from .labelling import Answer, choose_labels, threshold
 from .outputs import prepare_output
 from .reading import Grains, read_grains
@@ -22,6 +28,7 @@ from .reading import Grains, read_grains
 _log = logging.getLogger(__name__)
 
 REPORT, METRICS, PREDICTIONS = "report.html", "metrics.json", "predictions.csv"
+_TEST_FOLD = "test"
 
 
 class _Trial(NamedTuple):
@@ -32,6 +39,7 @@ class _Trial(NamedTuple):
     folds: list[str]
     method: str
     warnings: list[str]
+    inspection: Inspection
 
 
 def evaluate(
@@ -66,14 +74,16 @@ def evaluate(
             strict=True,
         )
     ]
+    classes = set(grains.rows.labels)
     evaluation = Evaluation(
-        scores=score(judged, threshold(len(set(grains.rows.labels)))),
+        scores=score(judged, threshold(len(classes)), set(tested.rows.labels) - classes),
         method=trial.method,
         settings=_settings(model, labelled, test),
         warnings=trial.warnings,
         skipped=skipped,
+        learning_curve=trial.inspection.curve,
     )
-    _write(directory, evaluation, judged, trial.answers)
+    _write(directory, evaluation, judged, trial.answers, trial.inspection.pictures(judged))
     return evaluation
 
 
@@ -81,19 +91,38 @@ def _cross_validate(model: PollenClassifier, grains: Grains) -> _Trial:
     rows = grains.rows
     folds = choose_folds(rows)
     warnings = _announce(fold_warnings(rows, folds))
+    inspection = Inspection()
+    # The fold that tests the most classes, and then the most images, stands for them all.
+    pairs = set(zip(folds.of_image, rows.labels, strict=True))
+    n_classes, n_images = Counter(fold for fold, _ in pairs), Counter(folds.of_image)
+    shown = max(sorted(n_images), key=lambda fold: (n_classes[fold], n_images[fold]))
+
+    def on_fold(fit: Fit, test: NDArray[np.intp]) -> None:
+        fold = folds.of_image[test[0]]
+        inspection.keep(fold, fit)
+        if fold == shown:
+            ladder = fit.ladder()
+            by_model = [fit.predict_proba(trained, test) for trained in ladder.values()]
+            inspection.study(fold, fit, ladder, by_model, fit.labels[test])
+
     classes, probabilities = cross_predict(
-        model, grains.images, rows.labels, folds.of_image, groups=rows.groups
+        model, grains.images, rows.labels, folds.of_image, groups=rows.groups, on_fold=on_fold
     )
     answers = choose_labels(classes, probabilities)
-    return _Trial(grains, answers, folds.of_image, folds.method, warnings)
+    return _Trial(grains, answers, folds.of_image, folds.method, warnings, inspection)
 
 
 def _hold_out(model: PollenClassifier, training: Grains, tested: Grains) -> _Trial:
     warnings = _announce(_test_warnings(training.rows, tested.rows))
-    model.fit(training.images, training.rows.labels, groups=training.rows.groups)
-    answers = choose_labels(model.classes_, model.predict_proba(tested.images))
+    fit = fit_all(model, training.images, training.rows.labels, training.rows.groups)
+    ladder = fit.ladder()
+    by_model = predict_each(fit.pipeline, list(ladder.values()), tested.images)
+    inspection = Inspection()
+    inspection.keep(_TEST_FOLD, fit)
+    inspection.study(_TEST_FOLD, fit, ladder, by_model, np.array(tested.rows.labels))
+    answers = choose_labels(model.classes_, by_model[-1])
     method = f"a separate test set, after training on {len(training.images):,} images"
-    return _Trial(tested, answers, ["test"] * len(answers), method, warnings)
+    return _Trial(tested, answers, [_TEST_FOLD] * len(answers), method, warnings, inspection)
 
 
 def _announce(warnings: list[str]) -> list[str]:
@@ -130,9 +159,13 @@ def _settings(model: PollenClassifier, labelled: Path, test: Path | None) -> dic
 
 
 def _write(
-    directory: Path, evaluation: Evaluation, judged: list[JudgedImage], answers: list[Answer]
+    directory: Path,
+    evaluation: Evaluation,
+    judged: list[JudgedImage],
+    answers: list[Answer],
+    pictures: Pictures,
 ) -> None:
-    page = render_evaluation(evaluation, judged)
+    page = render_evaluation(evaluation, judged, pictures)
     metrics = asdict(evaluation)
     metrics = metrics.pop("scores") | metrics
     write_table(
