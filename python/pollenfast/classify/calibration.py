@@ -1,4 +1,4 @@
-"""Temperature scaling: one factor that turns margins into probabilities."""
+"""From margins to probabilities, and the confidence below which a row is unknown."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,6 +6,16 @@ from scipy import optimize, special
 
 # An SVM's margins are of order 1, so the best factor lies well inside this range.
 _LOG_SHARPNESS_BOUNDS = (-5.0, 5.0)
+_TINY = 1e-300
+
+LEAST_THRESHOLD = 0.5
+"""Below this, the other classes together are likelier than the best one."""
+# With two classes no confidence is below one half: a stranger's only comes close to it.
+_LEAST_THRESHOLD_OF_TWO = 0.6
+# A grain this likely to be right keeps its label, however easy the training set was.
+_GREATEST_THRESHOLD = 0.9
+
+Familiarity = NDArray[np.float64] | float
 
 
 def deal_folds(y: NDArray[np.intp], groups: NDArray, n_folds: int) -> NDArray[np.intp]:
@@ -19,19 +29,48 @@ def deal_folds(y: NDArray[np.intp], groups: NDArray, n_folds: int) -> NDArray[np
     return fold[group]
 
 
-def fit_sharpness(margins: NDArray[np.floating], y: NDArray[np.intp], n_trials: int) -> float:
-    """Return the s under which softmax(s·margins) best predicts `y`.
+def probabilities(
+    margins: NDArray[np.floating], sharpness: float, familiarity: Familiarity = 1.0
+) -> NDArray[np.float64]:
+    """Return softmax(sharpness · margins), evened out as far as each row is unfamiliar."""
+    known = np.reshape(familiarity, (-1, 1))
+    return known * special.softmax(sharpness * margins, axis=1) + (1 - known) / margins.shape[1]
+
+
+def losses(
+    margins: NDArray[np.floating],
+    y: NDArray[np.intp],
+    n_trials: int,
+    sharpness: float,
+    familiarity: Familiarity = 1.0,
+) -> NDArray[np.float64]:
+    """Return each row's log loss.
 
     As in Platt's method, the labels are softened by the chance of an error after `n_trials`
     independent successes, so that a few rows without one do not give certainty.
     """
     doubt = 1 / (n_trials + 2)
-    wrong = np.ones(margins.shape, dtype=bool)
-    wrong[np.arange(len(y)), y] = False
+    p = probabilities(margins, sharpness, familiarity)
+    right = y[:, None] == np.arange(p.shape[1])
+    return -(1 - doubt) * np.log(p[right] + _TINY) - doubt * np.log(p.sum(1, where=~right) + _TINY)
+
+
+def fit_sharpness(
+    margins: NDArray[np.floating],
+    y: NDArray[np.intp],
+    n_trials: int,
+    familiarity: Familiarity = 1.0,
+) -> float:
+    """Return the sharpness with the least mean of `losses`."""
 
     def loss(log_sharpness: float) -> float:
-        log_p = special.log_softmax(np.exp(log_sharpness) * margins, axis=1)
-        log_error = special.logsumexp(log_p, b=wrong, axis=1)
-        return -float(np.mean((1 - doubt) * log_p[~wrong] + doubt * log_error))
+        return float(losses(margins, y, n_trials, np.exp(log_sharpness), familiarity).mean())
 
     return float(np.exp(optimize.minimize_scalar(loss, bounds=_LOG_SHARPNESS_BOUNDS).x))
+
+
+def fit_threshold(held_out: NDArray[np.float64], share: float) -> float:
+    """Return the confidence that `share` of these rows of probabilities fall short of."""
+    least = _LEAST_THRESHOLD_OF_TWO if held_out.shape[1] == 2 else LEAST_THRESHOLD
+    found = np.quantile(held_out.max(axis=1), share, method="lower") if share else least
+    return round(float(np.clip(found, least, _GREATEST_THRESHOLD)), 2)

@@ -14,10 +14,21 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..features.network import Network
 from ..features.placement import choose_placement
+from ..features.size import grain_sizes
 from ..features.weights import WeightsPath
 from ..io.model_file import StoredModel, write_model
 from ..io.progress import progress
-from ..io.squares import ImageLike, Squares, shrink, shrink_all, square_batches
+from ..io.squares import (
+    Crop,
+    Crops,
+    ImageLike,
+    PixelSizes,
+    Squares,
+    crop,
+    crop_all,
+    crop_batches,
+    shrink,
+)
 from .pipeline import Pipeline, Trained
 from .recipe import PRESETS, Recipe, find_recipe
 from .storage import restore, store
@@ -46,6 +57,8 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : (n_classes,), sorted
+    threshold_ : a grain whose highest probability is below this should count as unknown
+    uses_size_ : whether the training images had pixel sizes, which prediction then needs too
     trained_ : the recipe, the hash of the weights, the exemplars and the SVM
 
     Examples
@@ -76,51 +89,92 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         self.device = device
 
     def fit(
-        self, images: Iterable[ImageLike], labels: ArrayLike, groups: ArrayLike | None = None
+        self,
+        images: Iterable[ImageLike],
+        labels: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        pixel_size: PixelSizes = None,
+        adapt_to: Iterable[ImageLike] | None = None,
     ) -> Self:
-        """Train; images that share one of `groups` are held out together to calibrate."""
-        classes, _ = encode_labels(labels)
+        """Train; images that share one of `groups` are held out together to calibrate.
+
+        `pixel_size` is in µm, one number or one an image, and wins over the files' metadata.
+        `adapt_to` is unlabelled images of the same taxa from the domain that will be predicted.
+        If size is used, they carry their own: they are files with metadata, or come from `crop`.
+        """
+        encode_labels(labels)
         pipeline = self.pipeline()
-        grains = shrink_all(images, pipeline.recipe.size, self.n_threads)
+        recipe = pipeline.recipe
+        crops = crop_all(images, recipe.size, self.n_threads, pixel_size=pixel_size)
+        grains, sizes = crops.squares, training_sizes(crops, recipe)
         label = one_per_image(labels, "labels", len(grains))
         everyone = np.arange(len(grains))
         group = everyone if groups is None else one_per_image(groups, "groups", len(grains))
 
         views = pipeline.find_views(grains)
-        described = pipeline.describe(grains, views, pipeline.recipe.n_poses)
-        self.trained_: Trained = pipeline.train(described, views, everyone, label, group)
-        self.classes_ = classes
+        unlabelled = None
+        if adapt_to is not None:
+            others = crop_all(adapt_to, recipe.size, self.n_threads)
+            if not len(others.squares):
+                raise ValueError("adapt_to holds no image")
+            their_sizes = None if sizes is None else measure(others, "adapt_to")
+            unlabelled = pipeline.describe(others.squares, views, 1, their_sizes)
+        described = pipeline.describe(grains, views, recipe.n_poses, sizes)
+        return self.adopt(pipeline.train(described, views, everyone, label, group, unlabelled))
+
+    def adopt(self, trained: Trained) -> Self:
+        """Become the model that `Pipeline.train` has returned."""
+        self.trained_ = trained
+        self.classes_ = trained.svm.classes_
+        self.threshold_ = trained.svm.threshold_
+        self.uses_size_ = trained.uses_size
         return self
 
-    def predict_proba(self, images: Iterable[ImageLike]) -> NDArray[np.float64]:
-        """Return probabilities, (n_images, n_classes), in the order of `classes_`."""
+    def predict_proba(
+        self, images: Iterable[ImageLike], *, pixel_size: PixelSizes = None
+    ) -> NDArray[np.float64]:
+        """Return probabilities, (n_images, n_classes), in the order of `classes_`.
+
+        They are evened out for a grain that is unlike the training grains of its likeliest class.
+        """
         check_is_fitted(self)
         trained = self.trained_
         pipeline = replace(self._pipeline(trained.recipe, trained.weights_sha256), verbose=False)
         blocks = [np.empty((0, len(self.classes_)))]
         total = len(images) if isinstance(images, Sized) else None
         with progress(total=total, description="Predicting", enabled=self.verbose) as bar:
-            size = trained.recipe.size
-            for grains in square_batches(images, size, _PREDICTION_BLOCK, self.n_threads):
-                described = pipeline.describe(grains, trained.codebook.views, n_poses=1)
-                blocks.append(pipeline.predict_proba(trained, described, np.arange(len(grains))))
-                bar.update(len(grains))
+            batches = crop_batches(
+                images,
+                trained.recipe.size,
+                _PREDICTION_BLOCK,
+                self.n_threads,
+                pixel_size=pixel_size,
+            )
+            for number, crops in enumerate(batches):
+                first, n = number * _PREDICTION_BLOCK, len(crops.squares)
+                sizes = measure(crops, "images", first) if trained.uses_size else None
+                described = pipeline.describe(crops.squares, trained.codebook.views, 1, sizes)
+                blocks.append(pipeline.predict_proba(trained, described, np.arange(n)))
+                bar.update(n)
         return np.concatenate(blocks)
 
-    def predict(self, images: Iterable[ImageLike]) -> NDArray:
+    def predict(self, images: Iterable[ImageLike], *, pixel_size: PixelSizes = None) -> NDArray:
         """Return the most probable class of each image."""
-        best = self.predict_proba(images).argmax(axis=1)
+        best = self.predict_proba(images, pixel_size=pixel_size).argmax(axis=1)
         return self.classes_[best]
 
     def shrink(self, image: ImageLike) -> Squares:
         """Return the small 8-bit square to which the model first reduces this image.
 
-        It gives the same results as the image itself, so it can be kept instead. The model need
-        not be fitted, and any thread may call this.
+        Unless size is used, it gives the same results as the image itself, so it can be kept
+        instead. The model need not be fitted, and any thread may call this.
         """
-        fitted = hasattr(self, "trained_")
-        recipe = self.trained_.recipe if fitted else find_recipe(self.preset, self.backbone)
-        return shrink(image, recipe.size)
+        return shrink(image, self._side())
+
+    def crop(self, image: ImageLike, pixel_size: float | None = None) -> Crop:
+        """Return what `shrink` does, together with its width in µm if that is known."""
+        return crop(image, self._side(), pixel_size)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `pollenfast.load` reads."""
@@ -137,12 +191,15 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         same = (name for name in PRESETS if find_recipe(name, recipe.backbone) == recipe)
         model = cls(next(same, recipe), recipe.backbone, weights, random_state=seed, device=device)
         model._pipeline(recipe, trained.weights_sha256)
-        model.trained_, model.classes_ = trained, trained.svm.classes_
-        return model
+        return model.adopt(trained)
 
     def pipeline(self) -> Pipeline:
         """Return the untrained stages that the parameters describe, with the network loaded."""
         return self._pipeline(find_recipe(self.preset, self.backbone), sha256=None)
+
+    def _side(self) -> int:
+        fitted = hasattr(self, "trained_")
+        return (self.trained_.recipe if fitted else find_recipe(self.preset, self.backbone)).size
 
     def _pipeline(self, recipe: Recipe, sha256: str | None) -> Pipeline:
         check_scalar(self.random_state, "random_state", Integral, min_val=0)
@@ -153,6 +210,22 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
             recipe.backbone, recipe.layers, self.weights, sha256, self.n_threads, placement
         )
         return Pipeline(recipe, network, self.random_state, self.n_threads, self.verbose)
+
+
+def training_sizes(crops: Crops, recipe: Recipe) -> NDArray[np.float32] | None:
+    """Return the grains' sizes if the recipe takes them and any image has a pixel size."""
+    used = recipe.size_weight and not np.isnan(crops.widths).all()
+    return measure(crops, "images") if used else None
+
+
+def measure(crops: Crops, name: str, first: int = 0) -> NDArray[np.float32]:
+    """Return the grains' sizes, refusing an image that has no pixel size."""
+    if len(missing := np.flatnonzero(np.isnan(crops.widths))):
+        raise ValueError(
+            f"{name}[{first + missing[0]}] has no pixel size, but training images have one, "
+            "so size is a feature: give its pixel_size in µm"
+        )
+    return grain_sizes(*crops)
 
 
 def one_per_image(values: ArrayLike, name: str, n_images: int) -> NDArray:

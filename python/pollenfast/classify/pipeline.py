@@ -10,9 +10,10 @@ from ..features.network import Network
 from ..graphs.alignment import canonical_views, match_views, thumbnails
 from ..io.progress import progress
 from ..io.squares import Squares
+from .adaptation import guess_classes
 from .codebook import Codebook, Resources, encode, select_codebook
 from .description import Description, describe
-from .poses import draw_poses
+from .poses import draw_poses, is_exact
 from .recipe import Recipe
 from .svm import LinearSVM
 
@@ -25,6 +26,17 @@ class Trained:
     weights_sha256: str
     codebook: Codebook
     svm: LinearSVM
+    uses_size: bool = False
+
+
+def new_svm(recipe: Recipe) -> LinearSVM:
+    """Return the recipe's SVM, untrained."""
+    return LinearSVM(
+        recipe.C,
+        recipe.shrinkage or None,
+        "balanced" if recipe.balance else None,
+        recipe.reject if recipe.shrinkage else 0.0,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +54,17 @@ class Pipeline:
         recipe = self.recipe
         return canonical_views(thumbnails(grains), recipe.n_views, recipe.n_angles, self.n_threads)
 
-    def describe(self, grains: Squares, views: NDArray[np.float32], n_poses: int) -> Description:
-        """Run the network on each pose; `views` matter only to a recipe that turns pixels."""
+    def describe(
+        self,
+        grains: Squares,
+        views: NDArray[np.float32],
+        n_poses: int,
+        sizes: NDArray[np.float32] | None = None,
+    ) -> Description:
+        """Run the network on each pose; `views` matter only to a recipe that turns pixels.
+
+        `sizes`, from `grain_sizes`, are for a model that uses size.
+        """
         step = max(1, self.network.batch_size // n_poses)
         with progress(total=len(grains), description="Network", enabled=self.verbose) as bar:
             for start in range(0, len(grains), step):
@@ -53,7 +74,9 @@ class Pipeline:
                     described = rows.blank(len(grains) * n_poses)
                 described.put(start * n_poses, rows)
                 bar.update(len(batch))
-        return described
+        if sizes is None:
+            return described
+        return described.with_sizes(np.repeat(sizes, n_poses, axis=0), self.recipe.size_weight)
 
     def train(
         self,
@@ -62,20 +85,33 @@ class Pipeline:
         grains: NDArray[np.intp],
         labels: NDArray,
         groups: NDArray,
+        unlabelled: Description | None = None,
     ) -> Trained:
-        """Fit the dictionary and the SVM on every pose of the grains with these indices alone."""
+        """Fit the dictionary and the SVM on every pose of the grains with these indices alone.
+
+        The SVM also trains on its surest guesses for the rows of `unlabelled`.
+        """
         recipe = self.recipe
         rows = (grains[:, None] * recipe.n_poses + np.arange(recipe.n_poses)).ravel()
         grain = rows // recipe.n_poses
-        classes = np.unique(labels[grain], return_inverse=True)[1]
+        names, classes = np.unique(labels[grain], return_inverse=True)
         codebook = select_codebook(
             described, rows, classes, views, recipe, self.seed, self._resources
         )
         pooled = encode(described, rows, codebook, recipe, self._resources)
-        svm = LinearSVM(C=recipe.C, shrinkage=recipe.shrinkage or None)
+        group = np.unique(groups[grain], return_inverse=True)[1]
+        typical = is_exact(rows % recipe.n_poses, recipe.n_poses)
         with threadpool_limits(self.n_threads, user_api="blas"):
-            svm.fit(pooled, labels[grain], groups[grain])
-        return Trained(recipe, self.network.weights.sha256, codebook, svm)
+            if unlabelled is not None:
+                everyone = np.arange(len(unlabelled))
+                extra = encode(unlabelled, everyone, codebook, recipe, self._resources)
+                guesses = guess_classes(pooled, classes, extra)
+                pooled = np.vstack([pooled, extra[guesses.rows]])
+                classes = np.append(classes, guesses.classes)
+                group = np.append(group, group.max() + 1 + guesses.rows)
+                typical = np.append(typical, np.ones(len(guesses.rows), dtype=bool))
+            svm = new_svm(recipe).fit(pooled, names[classes], group, typical)
+        return Trained(recipe, self.network.weights.sha256, codebook, svm, described.has_sizes)
 
     def predict_proba(
         self, trained: Trained, described: Description, rows: NDArray[np.intp]

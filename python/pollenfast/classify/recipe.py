@@ -12,14 +12,15 @@ from ..selection.exemplars import DEFAULT_WEIGHTS, PAPER_WEIGHTS, ExemplarWeight
 _MAX_SIZE = 1024
 
 Coder = Literal["lasso", "saco1", "saco2"]
+Candidates = float | tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class Recipe:
     """The settings of all stages.
 
-    A model stores the whole of its recipe, and no field has a default, so that changing a preset
-    never changes what an earlier model predicts.
+    A model stores the whole of its recipe, so that changing a preset never changes what an earlier
+    model predicts. A field's default is what models that were stored without it do.
     """
 
     backbone: str
@@ -51,9 +52,18 @@ class Recipe:
     position_scale: float
     """The side of the square in the units of the spatial weights."""
     floor: float
-    C: float
-    shrinkage: float
+    C: Candidates
+    """One value, or several to choose from within the training set."""
+    shrinkage: Candidates
     """Of the within-class covariance that whitens the SVM's input; 0 for no whitening."""
+    second_scale: float = 0.0
+    """The pooled patches are averaged with those of a turned copy this much smaller; 0 for none."""
+    balance: bool = False
+    """Give each class an equal say in the SVM, however rare it is."""
+    reject: float = 0.0
+    """The share of known grains, at most, that is called unknown in order to catch strangers."""
+    size_weight: int = 0
+    """How many features each of a grain's dimensions in µm counts as, where they are known."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -65,6 +75,8 @@ class Recipe:
             raise ValueError(f"coder must be one of {', '.join(coders)}, got {self.coder!r}")
         if not MIN_SIZE <= self.size <= _MAX_SIZE:
             raise ValueError(f"size must be from {MIN_SIZE} to {_MAX_SIZE}, got {self.size}")
+        if self.second_scale > 1:
+            raise ValueError(f"second_scale must be at most 1, got {self.second_scale}")
         for name in ("n_poses", "n_views", "n_angles", "n_patches", "n_candidates", "n_atoms"):
             if getattr(self, name) < 1:
                 raise ValueError(f"{name} must be at least 1, got {getattr(self, name)}")
@@ -72,6 +84,9 @@ class Recipe:
 
 def _suits(value: object, kind: object) -> bool:
     """Say whether a value has a field's type, with numbers finite and not negative."""
+    if kind == Candidates:
+        values = value if isinstance(value, tuple) and value else (value,)
+        return all(_suits(one, float) for one in values)
     if kind is int or kind is float:
         if isinstance(value, bool) or not isinstance(value, int | float):
             return False
@@ -85,7 +100,7 @@ PRESETS = {
     "default": Recipe(
         backbone="convnext_tiny",
         layers=("stage1", "stage2", "stage3"),
-        size=128,
+        size=160,
         n_poses=4,
         n_views=2,
         n_angles=36,
@@ -102,8 +117,12 @@ PRESETS = {
         ridge=0.0,
         position_scale=1.0,
         floor=0.25,
-        C=1.0,
-        shrinkage=0.1,
+        C=(0.1, 1.0),
+        shrinkage=(0.1, 0.3, 0.6),
+        second_scale=0.6,
+        balance=True,
+        reject=0.07,
+        size_weight=64,
     ),
     # Kong, Punyasena and Fowlkes (2016), with their better coder, SACO-II.
     "paper": Recipe(

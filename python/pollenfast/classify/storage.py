@@ -1,22 +1,27 @@
 """A trained pipeline as arrays and JSON, and back."""
 
 import re
-from dataclasses import asdict, fields
+from dataclasses import MISSING, asdict, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..features.backbones import find_backbone
+from ..features.size import DIMENSIONS
 from ..graphs.alignment import THUMBNAIL_SIDE
 from ..io.model_file import StoredModel
 from ..selection.exemplars import ExemplarWeights
+from .calibration import LEAST_THRESHOLD
 from .codebook import Codebook, Standardiser
-from .pipeline import Trained
+from .novelty import Novelty
+from .pipeline import Trained, new_svm
 from .recipe import Recipe
 from .svm import LinearSVM
+from .whitening import Whitening
 
 _KIND = "PollenClassifier"
+_ABSENT_FROM_FORMAT_1 = {"threshold": LEAST_THRESHOLD, "uses_size": False}
 
 
 def store(trained: Trained, seed: int) -> StoredModel:
@@ -24,10 +29,15 @@ def store(trained: Trained, seed: int) -> StoredModel:
     codebook, svm = trained.codebook, trained.svm
     settings = {
         "kind": _KIND,
-        "recipe": asdict(trained.recipe) | {"layers": list(trained.recipe.layers)},
+        "recipe": {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in asdict(trained.recipe).items()
+        },
         "weights_sha256": trained.weights_sha256,
         "random_state": seed,
         "classes": svm.classes_.tolist(),
+        "threshold": svm.threshold_,
+        "uses_size": trained.uses_size,
     }
     arrays = {
         "views": codebook.views,
@@ -40,11 +50,15 @@ def store(trained: Trained, seed: int) -> StoredModel:
     if codebook.standardiser is not None:
         arrays["patch_mean"] = codebook.standardiser.mean
         arrays["patch_gain"] = codebook.standardiser.gain
+    if svm.novelty_ is not None:
+        arrays |= {f"whitening_{name}": v for name, v in vars(svm.novelty_.whitening).items()}
+        arrays["novelty"] = np.append(svm.novelty_.weights, svm.novelty_.steepness)
     return StoredModel(settings, arrays)
 
 
 def restore(stored: StoredModel) -> tuple[Trained, int]:
     """Return what `store` was given, refusing content whose parts do not fit together."""
+    stored = StoredModel(_ABSENT_FROM_FORMAT_1 | stored.settings, stored.arrays)
     try:
         return _restore(stored), _setting(stored, "random_state", int)
     except ValueError as error:
@@ -73,34 +87,60 @@ def _restore(stored: StoredModel) -> Trained:
         else None,
     )
 
-    svm = LinearSVM(C=recipe.C, shrinkage=recipe.shrinkage or None)
+    uses_size = _setting(stored, "uses_size", bool)
+    n_pooled = (recipe.n_rings + recipe.spread) * sum(channels)
+    n_sizes = uses_size * recipe.size_weight * len(DIMENSIONS)
+    svm = _svm(stored, recipe, n_pooled + n_sizes + len(atoms))
+    return Trained(recipe, sha256, codebook, svm, uses_size)
+
+
+def _svm(stored: StoredModel, recipe: Recipe, n_features: int) -> LinearSVM:
+    svm = new_svm(recipe)
     svm.classes_ = _classes(_setting(stored, "classes", list))
-    svm.n_features_in_ = (recipe.n_rings + recipe.spread) * sum(channels) + len(atoms)
+    svm.n_features_in_ = n_features
     n_hyperplanes = 1 if len(svm.classes_) == 2 else len(svm.classes_)
     svm.coef_ = _array(stored, "coef", (n_hyperplanes, svm.n_features_in_))
     svm.intercept_ = _array(stored, "intercept", (n_hyperplanes,))
     svm.sharpness_ = _array(stored, "sharpness", (1,)).item()
     if svm.sharpness_ <= 0:
         raise ValueError(f"sharpness is {svm.sharpness_}, which is not positive")
-    return Trained(recipe, sha256, codebook, svm)
+    svm.threshold_ = _setting(stored, "threshold", float)
+    if not 0 < svm.threshold_ < 1:
+        raise ValueError(f"threshold is {svm.threshold_}, which is not between 0 and 1")
+    judges = "novelty" in stored.arrays
+    svm.novelty_ = _novelty(stored, len(svm.classes_), n_features) if judges else None
+    return svm
+
+
+def _novelty(stored: StoredModel, n_classes: int, n_features: int) -> Novelty:
+    whitening = Whitening(
+        _array(stored, "whitening_mean", (n_features,)),
+        _array(stored, "whitening_spread", (n_features,)),
+        _array(stored, "whitening_matrix", (n_features, n_classes - 1)),
+        _array(stored, "whitening_centres", (n_classes, n_features)),
+    )
+    numbers = _array(stored, "novelty", (3,))
+    if min(whitening.spread.min(), numbers.min()) <= 0:
+        raise ValueError("the arrays whitening_spread and novelty must be positive")
+    return Novelty(whitening, numbers[:2], numbers[2].item())
 
 
 def _recipe(settings: dict[str, Any]) -> Recipe:
-    _check_fields(settings, Recipe)
-    layers, terms = settings["layers"], settings["terms"]
-    if isinstance(layers, list):
-        layers = tuple(layers)
-    if isinstance(terms, dict):
-        _check_fields(terms, ExemplarWeights)
-        terms = ExemplarWeights(**terms)
-    return Recipe(**settings | {"layers": layers, "terms": terms})
+    _check_fields(settings, Recipe, [f.name for f in fields(Recipe) if f.default is MISSING])
+    values: dict[str, Any] = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()
+    }
+    if isinstance(terms := values["terms"], dict):
+        _check_fields(terms, ExemplarWeights, [field.name for field in fields(ExemplarWeights)])
+        values["terms"] = ExemplarWeights(**terms)
+    return Recipe(**values)
 
 
-def _check_fields(settings: dict[str, Any], kind: type) -> None:
+def _check_fields(settings: dict[str, Any], kind: type, required: list[str]) -> None:
     names = {field.name for field in fields(kind)}
     if unknown := sorted(settings.keys() - names):
         raise ValueError(f"its recipe has {', '.join(unknown)}, from a newer release of pollenfast")
-    if missing := sorted(names - settings.keys()):
+    if missing := sorted(required - settings.keys()):
         raise ValueError(f"its recipe lacks {', '.join(missing)}")
 
 

@@ -1,22 +1,18 @@
 """A linear support vector machine that gives probabilities."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.svm import LinearSVC
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .calibration import deal_folds, fit_sharpness
-from .whitening import whiten_within_classes
-
-# One factor is fitted, so three folds give it rows enough, and each costs another fit.
-_CALIBRATION_FOLDS = 3
-_MAX_ITERATIONS = 10_000
+from .calibration import Familiarity, fit_sharpness, fit_threshold, losses, probabilities
+from .hyperplanes import Choices, HeldOut, hold_out, margins_of, solve
+from .novelty import Novelty, fit_novelty, share_to_reject
 
 
 class LinearSVM(ClassifierMixin, BaseEstimator):
@@ -27,17 +23,24 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    C : the weight of the squared hinge loss against ½‖w‖²
-    shrinkage : if given, in (0, 1], the rows are first whitened by their within-class covariance,
-        shrunk this far towards the features' variances, and reduced to the directions in which
-        the classes' means differ. It needs dense rows, and memory for n_features² numbers.
+    C : the weight of the squared hinge loss against ½‖w‖², or several to choose from
+    shrinkage : if given, in (0, 1], or several to choose from. The rows are first whitened by
+        their within-class covariance, shrunk this far towards the features' variances, and reduced
+        to the directions in which the classes' means differ. It needs dense rows.
+    class_weight : "balanced" gives each class an equal say, however few rows it has
+    reject : with `shrinkage`, the share of known rows, at most, that may fall below `threshold_`
+        in order to catch strangers. The probabilities of a row far from its class are evened out.
 
     Attributes
     ----------
     classes_ : (n_classes,)
     coef_, intercept_ : (n_classes, n_features) and (n_classes,), or one row for two classes;
         they apply to the rows as given, whitened or not
+    C_, shrinkage_ : the strongest regularisation whose held-out log loss is within one standard
+        error of the best
     sharpness_ : the inverse of the softmax's temperature
+    threshold_ : the probability below which a prediction should count as unknown
+    novelty_ : what judges a row's distance from its class, or None
 
     Examples
     --------
@@ -46,23 +49,70 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     ['Picea']
     """
 
-    def __init__(self, C: float = 1.0, shrinkage: float | None = None) -> None:
+    def __init__(
+        self,
+        C: float | Sequence[float] = 1.0,
+        shrinkage: float | Sequence[float] | None = None,
+        class_weight: str | None = None,
+        reject: float = 0.0,
+    ) -> None:
         self.C = C
         self.shrinkage = shrinkage
+        self.class_weight = class_weight
+        self.reject = reject
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Train on rows X; those that share one of `groups` are held out together to calibrate."""
-        if self.shrinkage is not None and not 0 < self.shrinkage <= 1:
-            raise ValueError(f"shrinkage must be None or in (0, 1], got {self.shrinkage}")
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        typical: ArrayLike | None = None,
+    ) -> Self:
+        """Train on rows X; those that share one of `groups` are held out together.
+
+        `typical` marks the rows that are like those to be predicted, rather than augmented copies.
+        The probabilities are calibrated on them alone.
+        """
+        choices = self._choices()
         rows, _ = validate_data(
             self, X, y, accept_sparse=self._sparse_format(), dtype=[np.float64, np.float32]
         )
         self.classes_, classes = encode_labels(y)
         group = np.arange(len(classes)) if groups is None else column_or_1d(groups)
-        check_consistent_length(classes, group)
-        self.coef_, self.intercept_ = self._solve(rows, classes)
-        self.sharpness_ = self._calibrate(rows, classes, group)
+        plain = np.ones(len(classes), bool) if typical is None else column_or_1d(typical) != 0
+        check_consistent_length(classes, group, plain)
+        # Rows that share a group and a class are one piece of evidence.
+        witness = np.unique(group, return_inverse=True)[1] * len(self.classes_) + classes
+
+        trials = hold_out(rows, classes, group, choices)
+        trial = _best(trials, classes, witness) if trials else None
+        if trial is not None:
+            choices = choices._replace(Cs=(trial.C,), shrinkages=(trial.shrinkage,))
+        self.C_, self.shrinkage_, self.coef_, self.intercept_, whitening = next(
+            solve(rows, classes, choices)
+        )
+
+        # If no class has a second group to hold out, the softened labels alone set the limit.
+        margins = margins_of(rows, self.coef_, self.intercept_) if trial is None else trial.margins
+        scored = np.isfinite(margins).any(axis=1)
+        if (scored & plain).any():
+            scored &= plain
+        share = share_to_reject(self.reject, len(self.classes_))
+        self.novelty_: Novelty | None = None
+        known: Familiarity = 1.0
+        if share and trial is not None and whitening is not None:
+            self.novelty_ = fit_novelty(whitening, trial.distances[scored], share)
+            known = self.novelty_.familiarity(trial.distances[scored])
+        n_trials = len(np.unique(witness[scored]))
+        self.sharpness_ = fit_sharpness(margins[scored], classes[scored], n_trials, known)
+        self.threshold_ = fit_threshold(
+            probabilities(margins[scored], self.sharpness_, known), share
+        )
         return self
+
+    def margins(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return margins, (n, n_classes), for two classes as well."""
+        return margins_of(self._rows(X), self.coef_, self.intercept_)
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return margins, (n, n_classes), or for two classes the second one's, (n,)."""
@@ -71,7 +121,12 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return probabilities, (n, n_classes), in the order of `classes_`."""
-        return softmax(self.margins(X) * self.sharpness_, axis=1)
+        rows = self._rows(X)
+        margins = margins_of(rows, self.coef_, self.intercept_)
+        if self.novelty_ is None:
+            return probabilities(margins, self.sharpness_)
+        distances = self.novelty_.whitening.distances(rows, margins.argmax(axis=1))
+        return probabilities(margins, self.sharpness_, self.novelty_.familiarity(distances))
 
     def predict(self, X: ArrayLike) -> NDArray:
         """Return the most probable class of each row."""
@@ -86,38 +141,35 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     def _sparse_format(self) -> str | bool:
         return "csr" if self.shrinkage is None else False
 
-    def margins(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return margins, (n, n_classes), for two classes as well."""
+    def _rows(self, X: ArrayLike) -> NDArray:
         check_is_fitted(self)
-        rows = validate_data(self, X, accept_sparse=self._sparse_format(), reset=False)
-        return _margins(rows, self.coef_, self.intercept_)
+        return validate_data(self, X, accept_sparse=self._sparse_format(), reset=False)
 
-    def _solve(self, X: NDArray, y: NDArray[np.intp]) -> tuple[NDArray, NDArray]:
-        # The primal solver is Newton's method: it draws no random numbers, and large C suits it.
-        svm = LinearSVC(C=self.C, dual=False, max_iter=_MAX_ITERATIONS)
-        if self.shrinkage is None:
-            svm.fit(X, y)
-            return svm.coef_, svm.intercept_
-        whiten = whiten_within_classes(X, y, self.shrinkage)
-        svm.fit(whiten(X), y)
-        coef = svm.coef_ @ whiten.matrix.T
-        return coef, svm.intercept_ - coef @ whiten.mean
+    def _choices(self) -> Choices:
+        Cs, shrinkages = (tuple(np.array(v).ravel().tolist()) for v in (self.C, self.shrinkage))
+        if not Cs:
+            raise ValueError(f"C must be one or more numbers, got {self.C}")
+        if self.shrinkage is not None and not (shrinkages and all(0 < s <= 1 for s in shrinkages)):
+            raise ValueError(f"shrinkage must be None or in (0, 1], got {self.shrinkage}")
+        if not 0 <= self.reject < 0.5 or (self.reject and self.shrinkage is None):
+            raise ValueError(f"reject needs shrinkage and must be in [0, 0.5), got {self.reject}")
+        return Choices(Cs, shrinkages, self.class_weight)
 
-    def _calibrate(self, X: NDArray, y: NDArray[np.intp], groups: NDArray) -> float:
-        folds = deal_folds(y, groups, _CALIBRATION_FOLDS)
-        margins = np.full((len(y), len(self.classes_)), -np.inf)
-        for fold in range(_CALIBRATION_FOLDS):
-            train = np.flatnonzero(folds != fold)
-            seen = np.unique(y[train])
-            test = np.flatnonzero((folds == fold) & np.isin(y, seen))
-            if len(seen) > 1 and len(test) > 0:
-                margins[np.ix_(test, seen)] = _margins(X[test], *self._solve(X[train], y[train]))
-        scored = np.isfinite(margins).any(axis=1)
-        if not scored.any():
-            # No class has a second group to hold out, so the softened labels alone set the limit.
-            margins, scored = _margins(X, self.coef_, self.intercept_), ~scored
-        trials = set(zip(groups[scored].tolist(), y[scored].tolist(), strict=True))
-        return fit_sharpness(margins[scored], y[scored], len(trials))
+
+def _best(trials: list[HeldOut], y: NDArray[np.intp], witness: NDArray[np.intp]) -> HeldOut:
+    """Return the first trial whose log loss is within one standard error of the least."""
+    if len(trials) == 1:
+        return trials[0]
+    scored = np.isfinite(trials[0].margins).any(axis=1)
+    _, witness, sizes = np.unique(witness[scored], return_inverse=True, return_counts=True)
+
+    def loss_by_witness(trial: HeldOut) -> NDArray[np.float64]:
+        evidence = trial.margins[scored], y[scored], len(sizes)
+        return np.bincount(witness, losses(*evidence, fit_sharpness(*evidence))) / sizes
+
+    loss = np.array([loss_by_witness(trial) for trial in trials])
+    excess = loss - loss[loss.mean(axis=1).argmin()]
+    return trials[np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(len(sizes)))]
 
 
 def encode_labels(labels: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
@@ -134,9 +186,3 @@ def encode_labels(labels: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
         found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "none"
         raise ValueError(f"training needs at least two classes, but the labels have {found}")
     return classes, indices
-
-
-def _margins(X: NDArray, coef: NDArray, intercept: NDArray) -> NDArray[np.float64]:
-    """Return one column a class, although two classes share one hyperplane."""
-    margins = X @ coef.T + intercept
-    return np.hstack([-margins, margins]) if len(coef) == 1 else margins

@@ -16,7 +16,7 @@ with requires("lab"):
     import safetensors
     import safetensors.numpy
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The only metadata entry: safetensors orders several at random, and equal models should be
 # equal files.
