@@ -1,6 +1,7 @@
-"""The labelled sets, and the usual recipe's features of them, which are slow and so are cached."""
+"""The labelled sets, and what the networks make of them, which is slow and so is cached."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from inspect import getsource
 from pathlib import Path
 from tempfile import gettempdir
 
@@ -8,11 +9,20 @@ import numpy as np
 from joblib import Memory
 from PIL import Image
 
+from pollenfast import PollenClassifier
+from pollenfast.classify import description, poses
+from pollenfast.classify.recipe import PRESETS
 from pollenfast.io.labels import read_labelled
+from pollenfast.io.squares import shrink_all
 
 NAMES = ("polen23e", "anuka")
 # Settings are chosen on these folds alone.
 TUNING_FOLDS = (0, 1, 2)
+
+AFTER_THE_NETWORK = (
+    *("n_candidates", "n_atoms", "terms", "standardise", "coder", "alpha", "ridge"),
+    *("position_scale", "floor", "C", "shrinkage", "balance", "reject", "size_weight"),
+)
 
 cached = Memory(Path(gettempdir()) / "pollenfast-accuracy", verbose=0).cache
 
@@ -32,3 +42,17 @@ def read_set(data_dir, name):
     return GrainSet(
         rows.files, images, np.array(rows.labels), np.array(rows.groups), np.array(rows.folds, int)
     )
+
+
+@cached
+def _describe(squares, recipe, n_poses, source):
+    pipeline = PollenClassifier(recipe).pipeline()
+    views = pipeline.find_views(squares) if recipe.turn_pixels else None
+    return pipeline.describe(squares, views, n_poses)
+
+
+def described(images, recipe, n_poses):
+    """The pipeline's description of these images, which no fold or label changes."""
+    unused = {name: getattr(PRESETS["default"], name) for name in AFTER_THE_NETWORK}
+    source = [getsource(module) for module in (description, poses)]
+    return _describe(shrink_all(images, recipe.size), replace(recipe, **unused), n_poses, source)

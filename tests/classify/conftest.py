@@ -11,7 +11,14 @@ from pollenfast.workflows.drawing import draw_grains
 @pytest.fixture(scope="session")
 def quick():
     """The default recipe, small enough to train in a blink."""
-    return replace(find_recipe("default", "resnet18"), size=64, n_patches=8, n_atoms=20, n_rings=1)
+    return replace(
+        find_recipe("default", "resnet18"),
+        size=64,
+        second_scale=0.5,
+        n_patches=8,
+        n_atoms=20,
+        n_rings=1,
+    )
 
 
 @pytest.fixture(scope="session")

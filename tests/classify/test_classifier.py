@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import pollenfast as pf
-from pollenfast.classify import classifier, codebook
+from pollenfast.classify import codebook, prediction
 from pollenfast.classify.recipe import PRESETS, find_recipe
 from pollenfast.workflows.drawing import draw_grains
 
@@ -66,7 +66,7 @@ def test_other_depths_give_the_same_probabilities(isa, fitted, grains, convert):
 
 def test_batches_do_not_change_a_prediction(fitted, grains, monkeypatch):
     together = fitted.predict_proba(grains[0])
-    monkeypatch.setattr(classifier, "_PREDICTION_BLOCK", 5)
+    monkeypatch.setattr(prediction, "_BLOCK", 5)
     monkeypatch.setattr(codebook, "_BLOCK", 2)
     np.testing.assert_allclose(fitted.predict_proba(grains[0]), together, atol=2e-3)
 
@@ -125,7 +125,7 @@ def test_poses_and_groups_reach_the_svm_together(quick, grains, monkeypatch):
     pf.PollenClassifier(quick).fit(images, labels, groups=list("aabc"))
     assert ["".join(map(str, groups)) for groups in seen] == [
         "0000111122223333",
-        "aaaaaaaabbbbcccc",
+        "0000000011112222",
     ]
 
 

@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pollenfast import LinearSVM
 from pollenfast.classify.calibration import deal_folds, fit_sharpness
-from pollenfast.classify.whitening import whiten_within_classes
+from pollenfast.classify.whitening import Scatter
 
 
 def blobs(n, n_classes=3, n_features=5, seed=0):
@@ -15,7 +15,9 @@ def blobs(n, n_classes=3, n_features=5, seed=0):
     return np.random.default_rng(seed).normal(size=(n, n_features)) + 2 * np.eye(n_features)[y], y
 
 
-@parametrize_with_checks([LinearSVM(), LinearSVM(shrinkage=0.1)])
+@parametrize_with_checks(
+    [LinearSVM(), LinearSVM(shrinkage=0.1), LinearSVM((0.1, 1), (0.1, 0.5), reject=0.05)]
+)
 def test_scikit_learn_accepts_it(estimator, check):
     check(estimator)
 
@@ -71,16 +73,14 @@ def test_shrinkage_outside_its_range_is_refused(shrinkage):
 def test_unshrunk_whitening_gives_the_distances_of_linear_discriminant_analysis():
     X, y = blobs(300)
     X = X @ np.random.default_rng(1).normal(size=(5, 5))
-    ours = whiten_within_classes(X, y, 1e-12)(X)
+    ours = Scatter(X, y).whitening(1e-12)(X)
     theirs = LinearDiscriminantAnalysis().fit_transform(X, y)
     theirs /= np.sqrt(np.square(theirs).sum(axis=1).mean())
     np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-6)
 
 
 def test_whitening_takes_constant_features():
-    assert (
-        whiten_within_classes(np.ones((4, 3)), np.array([0, 0, 1, 1]), 0.1)(np.ones(3)) == 0
-    ).all()
+    assert (Scatter(np.ones((4, 3)), np.array([0, 0, 1, 1])).whitening(0.1)(np.ones(3)) == 0).all()
 
 
 def test_folds_keep_groups_whole_and_share_out_each_class():

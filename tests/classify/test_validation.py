@@ -5,7 +5,9 @@ import pytest
 from sklearn.base import clone
 
 from pollenfast import PollenClassifier
-from pollenfast.classify.validation import cross_predict, fit_all, predict_each
+from pollenfast.classify.prediction import predict_each
+from pollenfast.classify.training import fit_part, gather
+from pollenfast.classify.validation import cross_predict
 from pollenfast.features.network import Network
 
 FOLDS = np.arange(12) % 2
@@ -55,7 +57,7 @@ def test_unsound_folds_are_refused(quick, grains, folds, groups, message):
 
 def test_a_test_set_is_predicted_as_by_the_estimator(quick, grains, fitted):
     model = PollenClassifier(quick)
-    fit = fit_all(model, *grains)
+    fit = fit_part(model.pipeline(), gather(model.pipeline(), *grains))
     *_, probabilities = predict_each(fit.pipeline, list(fit.ladder().values()), grains[0])
     np.testing.assert_array_equal(probabilities, fitted.predict_proba(grains[0]))
     np.testing.assert_array_equal(probabilities, model.predict_proba(grains[0]))

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from pollenfast import PollenClassifier
+from pollenfast.classify.prediction import predict_each
 from pollenfast.classify.recipe import find_recipe
-from pollenfast.classify.validation import fit_all, predict_each
+from pollenfast.classify.training import fit_part, gather
 from pollenfast.graphs.alignment import thumbnails
 from pollenfast.workflows.drawing import draw_grains
 from pollenfast.workflows.inspection import Inspection
@@ -15,7 +16,8 @@ from pollenfast.workflows.inspection import Inspection
 def test_exemplars_are_shown_on_the_squares_that_the_network_saw(turn_pixels):
     recipe = replace(find_recipe("default", "resnet18"), size=64, n_patches=8, n_atoms=6)
     images, labels = (column[:4] for column in draw_grains(2, seed=0))
-    fit = fit_all(PollenClassifier(replace(recipe, turn_pixels=turn_pixels)), images, labels)
+    pipeline = PollenClassifier(replace(recipe, turn_pixels=turn_pixels)).pipeline()
+    fit = fit_part(pipeline, gather(pipeline, images, labels))
     ladder, inspection = fit.ladder(), Inspection()
     answers = predict_each(fit.pipeline, list(ladder.values()), images)
     inspection.study("test", fit, ladder, answers, np.array(labels))

@@ -27,7 +27,7 @@ def guess_classes(X: NDArray, y: NDArray[np.intp], unlabelled: NDArray) -> Guess
     The new domain's offset is taken from each row to its guessed class, never from one domain's
     mean to the other's, so the classes may be there in other proportions, or not at all.
     """
-    centres = np.stack([X[y == c].mean(axis=0) for c in range(y.max() + 1)])
+    centres = _centres(X, y)
     guesses = Guesses(*np.empty((2, 0), dtype=np.intp))
     for share in _KEPT_SHARES:
         rows, classes = np.vstack([X, unlabelled[guesses.rows]]), np.append(y, guesses.classes)
@@ -38,6 +38,19 @@ def guess_classes(X: NDArray, y: NDArray[np.intp], unlabelled: NDArray) -> Guess
             margins = margins_of(unlabelled - offset, svm.coef, svm.intercept)
         guesses = _surest(margins, share)
     return guesses
+
+
+def complete(
+    unlabelled: NDArray, guesses: Guesses, known: NDArray, y: NDArray[np.intp], columns: NDArray
+) -> NDArray:
+    """Return the guessed rows with the run of `columns` that they lack, as their class's mean."""
+    rows, means = unlabelled[guesses.rows], _centres(known, y)[guesses.classes]
+    at = columns[0] if len(columns) else 0
+    return np.hstack([rows[:, :at], means, rows[:, at:]])
+
+
+def _centres(X: NDArray, y: NDArray[np.intp]) -> NDArray:
+    return np.stack([X[y == c].mean(axis=0) for c in range(y.max() + 1)])
 
 
 def _surest(margins: NDArray[np.float64], share: float) -> Guesses:

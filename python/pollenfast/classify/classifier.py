@@ -1,8 +1,7 @@
 """The whole pipeline as a scikit-learn estimator."""
 
 import os
-from collections.abc import Iterable, Sized
-from dataclasses import replace
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Self
 
@@ -14,28 +13,21 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..features.network import Network
 from ..features.placement import choose_placement
-from ..features.size import grain_sizes
 from ..features.weights import WeightsPath
 from ..io.model_file import StoredModel, write_model
-from ..io.progress import progress
 from ..io.squares import (
     Crop,
-    Crops,
     ImageLike,
     PixelSizes,
     Squares,
     crop,
-    crop_all,
-    crop_batches,
     shrink,
 )
 from .pipeline import Pipeline, Trained
+from .prediction import predict_each
 from .recipe import PRESETS, Recipe, find_recipe
 from .storage import restore, store
-from .svm import encode_labels
-
-# Grains predicted together: enough to keep every thread busy, few enough to keep memory flat.
-_PREDICTION_BLOCK = 256
+from .training import fit_part, gather
 
 
 class PollenClassifier(ClassifierMixin, BaseEstimator):
@@ -101,27 +93,10 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
 
         `pixel_size` is in µm, one number or one an image, and wins over the files' metadata.
         `adapt_to` is unlabelled images of the same taxa from the domain that will be predicted.
-        If size is used, they carry their own: they are files with metadata, or come from `crop`.
         """
-        encode_labels(labels)
         pipeline = self.pipeline()
-        recipe = pipeline.recipe
-        crops = crop_all(images, recipe.size, self.n_threads, pixel_size=pixel_size)
-        grains, sizes = crops.squares, training_sizes(crops, recipe)
-        label = one_per_image(labels, "labels", len(grains))
-        everyone = np.arange(len(grains))
-        group = everyone if groups is None else one_per_image(groups, "groups", len(grains))
-
-        views = pipeline.find_views(grains)
-        unlabelled = None
-        if adapt_to is not None:
-            others = crop_all(adapt_to, recipe.size, self.n_threads)
-            if not len(others.squares):
-                raise ValueError("adapt_to holds no image")
-            their_sizes = None if sizes is None else measure(others, "adapt_to")
-            unlabelled = pipeline.describe(others.squares, views, 1, their_sizes)
-        described = pipeline.describe(grains, views, recipe.n_poses, sizes)
-        return self.adopt(pipeline.train(described, views, everyone, label, group, unlabelled))
+        given = gather(pipeline, images, labels, groups, pixel_size, adapt_to)
+        return self.adopt(fit_part(pipeline, given).trained)
 
     def adopt(self, trained: Trained) -> Self:
         """Become the model that `Pipeline.train` has returned."""
@@ -139,25 +114,7 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         They are evened out for a grain that is unlike the training grains of its likeliest class.
         """
         check_is_fitted(self)
-        trained = self.trained_
-        pipeline = replace(self._pipeline(trained.recipe, trained.weights_sha256), verbose=False)
-        blocks = [np.empty((0, len(self.classes_)))]
-        total = len(images) if isinstance(images, Sized) else None
-        with progress(total=total, description="Predicting", enabled=self.verbose) as bar:
-            batches = crop_batches(
-                images,
-                trained.recipe.size,
-                _PREDICTION_BLOCK,
-                self.n_threads,
-                pixel_size=pixel_size,
-            )
-            for number, crops in enumerate(batches):
-                first, n = number * _PREDICTION_BLOCK, len(crops.squares)
-                sizes = measure(crops, "images", first) if trained.uses_size else None
-                described = pipeline.describe(crops.squares, trained.codebook.views, 1, sizes)
-                blocks.append(pipeline.predict_proba(trained, described, np.arange(n)))
-                bar.update(n)
-        return np.concatenate(blocks)
+        return predict_each(self.trained_pipeline(), [self.trained_], images, pixel_size)[0]
 
     def predict(self, images: Iterable[ImageLike], *, pixel_size: PixelSizes = None) -> NDArray:
         """Return the most probable class of each image."""
@@ -197,6 +154,10 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         """Return the untrained stages that the parameters describe, with the network loaded."""
         return self._pipeline(find_recipe(self.preset, self.backbone), sha256=None)
 
+    def trained_pipeline(self) -> Pipeline:
+        """Return the stages of the fitted model, with the weights that it was trained on."""
+        return self._pipeline(self.trained_.recipe, self.trained_.weights_sha256)
+
     def _side(self) -> int:
         fitted = hasattr(self, "trained_")
         return (self.trained_.recipe if fitted else find_recipe(self.preset, self.backbone)).size
@@ -210,29 +171,3 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
             recipe.backbone, recipe.layers, self.weights, sha256, self.n_threads, placement
         )
         return Pipeline(recipe, network, self.random_state, self.n_threads, self.verbose)
-
-
-def training_sizes(crops: Crops, recipe: Recipe) -> NDArray[np.float32] | None:
-    """Return the grains' sizes if the recipe takes them and any image has a pixel size."""
-    used = recipe.size_weight and not np.isnan(crops.widths).all()
-    return measure(crops, "images") if used else None
-
-
-def measure(crops: Crops, name: str, first: int = 0) -> NDArray[np.float32]:
-    """Return the grains' sizes, refusing an image that has no pixel size."""
-    if len(missing := np.flatnonzero(np.isnan(crops.widths))):
-        raise ValueError(
-            f"{name}[{first + missing[0]}] has no pixel size, but training images have one, "
-            "so size is a feature: give its pixel_size in µm"
-        )
-    return grain_sizes(*crops)
-
-
-def one_per_image(values: ArrayLike, name: str, n_images: int) -> NDArray:
-    """Return the values as a vector, having checked that each image has one."""
-    vector = np.asarray(values)
-    if vector.shape != (n_images,):
-        raise ValueError(
-            f"{name} must have one value for each of {n_images} images, got shape {vector.shape}"
-        )
-    return vector

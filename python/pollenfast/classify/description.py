@@ -34,7 +34,8 @@ class Description:
     """(n, n_patches, 2), in the square as the network saw it."""
     thumbnails: NDArray[np.float32]
     """(n, 40, 40), from which the alignment is found."""
-    has_sizes: bool = False
+    n_sizes: int = 0
+    """How many of the last columns of `pooled` hold sizes."""
 
     def __len__(self) -> int:
         return len(self.patches)
@@ -55,7 +56,7 @@ class Description:
         Whitening gives every feature one scale, so only copies let a few count among thousands.
         """
         pooled = np.hstack([self.pooled, np.tile(sizes, weight)])
-        return replace(self, pooled=pooled, has_sizes=True)
+        return replace(self, pooled=pooled, n_sizes=sizes.shape[1] * weight)
 
     def _arrays(self) -> list[NDArray]:
         return [self.pooled, self.patches, self.positions, self.thumbnails]

@@ -10,9 +10,10 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from ..features.grid import grid_positions
-from ..io.squares import ImageLike, Squares, shrink
+from ..io.squares import Crop, Crops, ImageLike, Squares
 from .classifier import PollenClassifier
 from .pipeline import Pipeline, Trained
+from .training import measure
 
 # A finer grid hides less than the first layers of a network see.
 _MAX_CELLS = 32
@@ -37,7 +38,12 @@ class Explanation:
 
 
 def explain(
-    model: PollenClassifier, image: ImageLike, *, rival: object = None, n_cells: int = 8
+    model: PollenClassifier,
+    image: ImageLike,
+    *,
+    rival: object = None,
+    n_cells: int = 8,
+    pixel_size: float | None = None,
 ) -> Explanation:
     """Find which patches of a grain speak for its likeliest class, and which for another.
 
@@ -51,6 +57,7 @@ def explain(
     image : an array or a path
     rival : the class to compare with; by default, the runner-up
     n_cells : the cells on each side of the grid, from 1 to 32
+    pixel_size : in µm, for a model that uses size
 
     Examples
     --------
@@ -63,20 +70,23 @@ def explain(
     """
     check_is_fitted(model)
     check_scalar(n_cells, "n_cells", Integral, min_val=1, max_val=_MAX_CELLS)
-    trained = model.trained_
-    pipeline = model._pipeline(trained.recipe, trained.weights_sha256)
-    return explain_square(pipeline, trained, shrink(image, trained.recipe.size), rival, n_cells)
+    grain = model.crop(image, pixel_size)
+    return explain_crop(model.trained_pipeline(), model.trained_, grain, rival, n_cells)
 
 
-def explain_square(
-    pipeline: Pipeline, trained: Trained, square: Squares, rival: object, n_cells: int
+def explain_crop(
+    pipeline: Pipeline, trained: Trained, grain: Crop, rival: object, n_cells: int
 ) -> Explanation:
     """Do as `explain` does, for a shrunk grain and the stages of a model."""
     classes = trained.svm.classes_.tolist()
     if rival is not None and rival not in classes:
         raise ValueError(f"rival must be one of the model's classes, {classes}, got {rival!r}")
+    square, sizes = grain.square, None
     squares = np.stack([square, *_hide_each_cell(square, n_cells)])
-    described = replace(pipeline, verbose=False).describe(squares, trained.codebook.views, 1)
+    if trained.uses_size:
+        alone = Crops(square[None], np.array([grain.width], dtype=np.float64))
+        sizes = measure(alone).repeat(len(squares), axis=0)
+    described = replace(pipeline, verbose=False).describe(squares, trained.codebook.views, 1, sizes)
     margins = pipeline.margins(trained, described, np.arange(len(squares)))
     best, other = np.argsort(-margins[0], kind="stable")[:2]
     if rival is not None:

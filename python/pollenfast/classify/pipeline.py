@@ -10,7 +10,7 @@ from ..features.network import Network
 from ..graphs.alignment import canonical_views, match_views, thumbnails
 from ..io.progress import progress
 from ..io.squares import Squares
-from .adaptation import guess_classes
+from .adaptation import complete, guess_classes
 from .codebook import Codebook, Resources, encode, select_codebook
 from .description import Description, describe
 from .poses import draw_poses, is_exact
@@ -89,7 +89,7 @@ class Pipeline:
     ) -> Trained:
         """Fit the dictionary and the SVM on every pose of the grains with these indices alone.
 
-        The SVM also trains on its surest guesses for the rows of `unlabelled`.
+        The SVM also trains on its surest guesses for the rows of `unlabelled`, which need no sizes.
         """
         recipe = self.recipe
         rows = (grains[:, None] * recipe.n_poses + np.arange(recipe.n_poses)).ravel()
@@ -105,13 +105,16 @@ class Pipeline:
             if unlabelled is not None:
                 everyone = np.arange(len(unlabelled))
                 extra = encode(unlabelled, everyone, codebook, recipe, self._resources)
-                guesses = guess_classes(pooled, classes, extra)
-                pooled = np.vstack([pooled, extra[guesses.rows]])
+                sizes = unlabelled.pooled.shape[1] + np.arange(described.n_sizes)
+                guesses = guess_classes(np.delete(pooled, sizes, axis=1), classes, extra)
+                pooled = np.vstack(
+                    [pooled, complete(extra, guesses, pooled[:, sizes], classes, sizes)]
+                )
                 classes = np.append(classes, guesses.classes)
                 group = np.append(group, group.max() + 1 + guesses.rows)
                 typical = np.append(typical, np.ones(len(guesses.rows), dtype=bool))
             svm = new_svm(recipe).fit(pooled, names[classes], group, typical)
-        return Trained(recipe, self.network.weights.sha256, codebook, svm, described.has_sizes)
+        return Trained(recipe, self.network.weights.sha256, codebook, svm, described.n_sizes > 0)
 
     def predict_proba(
         self, trained: Trained, described: Description, rows: NDArray[np.intp]

@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binomtest
 
 _N_BINS = 15
@@ -23,6 +24,8 @@ class JudgedImage:
     best_label: str
     confidence: float
     fold: str
+    width: float | None = None
+    """The side of `pixels` in µm."""
 
     @property
     def correct(self) -> bool:
@@ -77,7 +80,8 @@ class Scores:
 
     `confusion[i][j]` counts the images of `classes[i]` that were given `classes[j]`.
     `balanced_accuracy` and `macro_f1` are means over the classes that have images.
-    `confident_accuracy` leaves out the `n_unknown` images whose probability is below `threshold`.
+    `confident_accuracy` leaves out the `n_unknown` images whose probability is below `threshold`,
+    which in cross-validation is the mean over the folds' own.
     `unknown` counts those apart for the "trained" classes and for the "untrained" ones.
     `ece` is the mean gap between confidence and accuracy over the bins of `reliability`, weighted
     by their images.
@@ -103,21 +107,25 @@ class Scores:
 
 
 def score(
-    images: Sequence[JudgedImage], threshold: float, untrained: Collection[str] = ()
+    images: Sequence[JudgedImage], thresholds: ArrayLike, untrained: Collection[str] = ()
 ) -> Scores:
-    """Score the answers; `untrained` names the true classes that the model does not have."""
+    """Score the answers; `untrained` names the true classes that the model does not have.
+
+    `thresholds` is one confidence, or for each image that of the model that answered.
+    """
     classes = sorted({name for image in images for name in (image.true_label, image.best_label)})
     position = {name: row for row, name in enumerate(classes)}
     confusion = np.zeros((len(classes), len(classes)), dtype=np.int64)
     for image in images:
         confusion[position[image.true_label], position[image.best_label]] += 1
-    doubts = Counter(image.true_label for image in images if image.confidence < threshold)
+    sure = np.greater_equal([image.confidence for image in images], thresholds)
+    doubts = Counter(image.true_label for image in compress(images, ~sure))
     per_class = {
         name: _class_scores(confusion, row, doubts[name]) for row, name in enumerate(classes)
     }
     reliability = _reliability(images)
     n_correct = int(confusion.trace())
-    confident = [image.correct for image in images if image.confidence >= threshold]
+    confident = [image.correct for image in compress(images, sure)]
     by_fold = defaultdict(list)
     for image in images:
         by_fold[image.fold].append(image.correct)
@@ -128,7 +136,7 @@ def score(
         macro_f1=fmean(row.f1 for row in per_class.values() if row.n_images),
         n_images=len(images),
         n_correct=n_correct,
-        threshold=threshold,
+        threshold=round(float(np.mean(thresholds)), 2),
         n_unknown=len(images) - len(confident),
         confident_accuracy=fmean(confident) if confident else None,
         fold_accuracy={fold: fmean(by_fold[fold]) for fold in sorted(by_fold)},

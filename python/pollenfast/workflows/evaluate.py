@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..classify.classifier import PollenClassifier
-from ..classify.validation import Fit, cross_predict, fit_all, predict_each
+from ..classify.prediction import predict_each
+from ..classify.training import Fit, fit_part, gather
+from ..classify.validation import cross_predict
 from ..io.atomic import atomic_write
 from ..io.labels import LabelledImages, read_labelled
 from ..io.tables import write_table
@@ -21,7 +23,7 @@ from ..report.scores import JudgedImage, score
 from .folds import choose_folds, fold_warnings
 from .info import installed_version
 from .inspection import Inspection
-from .labelling import Answer, choose_labels, threshold
+from .labelling import Answer, choose_labels
 from .outputs import prepare_output
 from .reading import Grains, read_grains
 
@@ -40,6 +42,8 @@ class _Trial(NamedTuple):
     method: str
     warnings: list[str]
     inspection: Inspection
+    thresholds: NDArray[np.float64]
+    """For each image, that of the model that answered."""
 
 
 def evaluate(
@@ -76,7 +80,7 @@ def evaluate(
     ]
     classes = set(grains.rows.labels)
     evaluation = Evaluation(
-        scores=score(judged, threshold(len(classes)), set(tested.rows.labels) - classes),
+        scores=score(judged, trial.thresholds, set(tested.rows.labels) - classes),
         method=trial.method,
         settings=_settings(model, labelled, test),
         warnings=trial.warnings,
@@ -92,6 +96,7 @@ def _cross_validate(model: PollenClassifier, grains: Grains) -> _Trial:
     folds = choose_folds(rows)
     warnings = _announce(fold_warnings(rows, folds))
     inspection = Inspection()
+    thresholds = np.empty(len(rows.labels))
     # The fold that tests the most classes, and then the most images, stands for them all.
     pairs = set(zip(folds.of_image, rows.labels, strict=True))
     n_classes, n_images = Counter(fold for fold, _ in pairs), Counter(folds.of_image)
@@ -100,29 +105,35 @@ def _cross_validate(model: PollenClassifier, grains: Grains) -> _Trial:
     def on_fold(fit: Fit, test: NDArray[np.intp]) -> None:
         fold = folds.of_image[test[0]]
         inspection.keep(fold, fit)
+        thresholds[test] = fit.trained.svm.threshold_
         if fold == shown:
             ladder = fit.ladder()
             by_model = [fit.predict_proba(trained, test) for trained in ladder.values()]
-            inspection.study(fold, fit, ladder, by_model, fit.labels[test])
+            inspection.study(fold, fit, ladder, by_model, fit.given.labels[test])
 
     classes, probabilities = cross_predict(
         model, grains.images, rows.labels, folds.of_image, groups=rows.groups, on_fold=on_fold
     )
-    answers = choose_labels(classes, probabilities)
-    return _Trial(grains, answers, folds.of_image, folds.method, warnings, inspection)
+    answers = choose_labels(classes, probabilities, thresholds)
+    return _Trial(grains, answers, folds.of_image, folds.method, warnings, inspection, thresholds)
 
 
 def _hold_out(model: PollenClassifier, training: Grains, tested: Grains) -> _Trial:
     warnings = _announce(_test_warnings(training.rows, tested.rows))
-    fit = fit_all(model, training.images, training.rows.labels, training.rows.groups)
+    pipeline, rows = model.pipeline(), training.rows
+    fit = fit_part(pipeline, gather(pipeline, training.images, rows.labels, rows.groups))
+    model.adopt(fit.trained)
     ladder = fit.ladder()
     by_model = predict_each(fit.pipeline, list(ladder.values()), tested.images)
     inspection = Inspection()
     inspection.keep(_TEST_FOLD, fit)
     inspection.study(_TEST_FOLD, fit, ladder, by_model, np.array(tested.rows.labels))
-    answers = choose_labels(model.classes_, by_model[-1])
+    thresholds = np.full(len(tested.images), model.threshold_)
+    answers = choose_labels(model.classes_, by_model[-1], thresholds)
     method = f"a separate test set, after training on {len(training.images):,} images"
-    return _Trial(tested, answers, [_TEST_FOLD] * len(answers), method, warnings, inspection)
+    return _Trial(
+        tested, answers, [_TEST_FOLD] * len(answers), method, warnings, inspection, thresholds
+    )
 
 
 def _announce(warnings: list[str]) -> list[str]:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..classify.explanation import explain_square
+from ..classify.explanation import explain_crop
 from ..classify.pipeline import Pipeline, Trained
 from ..classify.poses import draw_poses
-from ..classify.validation import Fit
+from ..classify.training import Fit
 from ..graphs.alignment import Aligned, align
-from ..io.squares import Squares
+from ..io.squares import Crop, Squares
 from ..report.pictures import Decision, Exemplar, Pictures, View, spread
 from ..report.scores import CurvePoint, JudgedImage, curve_point
 
@@ -67,7 +67,8 @@ class Inspection:
         pipeline, trained = self._models[image.fold]
         truth = image.true_label
         rival = truth if not image.correct and truth in trained.svm.classes_ else None
-        return Decision(image, explain_square(pipeline, trained, image.pixels, rival, _N_CELLS))
+        grain = Crop(image.pixels, image.width)
+        return Decision(image, explain_crop(pipeline, trained, grain, rival, _N_CELLS))
 
 
 def _in_turn(labels: Sequence[str], n: int) -> list[int]:
@@ -96,7 +97,7 @@ def _aligned(fit: Fit, squares: Sequence[Squares] | Squares) -> Aligned:
 
 
 def _views(fit: Fit) -> list[View]:
-    aligned = _aligned(fit, fit.grains[fit.training[spread(len(fit.training), _N_MATCHED)]])
+    aligned = _aligned(fit, fit.given.grains[fit.training[spread(len(fit.training), _N_MATCHED)]])
     views = []
     for number, thumbnail in enumerate(aligned.views):
         grains = aligned.images[aligned.turns.view == number]
@@ -110,10 +111,12 @@ def _exemplars(fit: Fit) -> list[Exemplar]:
     if origins is None:
         return []
     grain, pose = np.divmod(origins.rows, recipe.n_poses)
-    labels = fit.labels[grain].tolist()
+    labels = fit.given.labels[grain].tolist()
     exemplars = []
     for pick in _in_turn(labels, _N_EXEMPLARS):
-        square = draw_poses(fit.grains[grain[pick]], recipe.n_poses, fit.pipeline.seed)[pose[pick]]
+        square = draw_poses(fit.given.grains[grain[pick]], recipe.n_poses, fit.pipeline.seed)[
+            pose[pick]
+        ]
         if recipe.turn_pixels:
             square = _aligned(fit, [square])[0]
         x, y = origins.positions[pick].tolist()

@@ -4,18 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..io.labels import UNKNOWN
-
-
-def threshold(n_classes: int) -> float:
-    """Return the confidence below which a grain is "unknown".
-
-    Below one half, the other classes together are likelier than the best one. With two classes,
-    one half is a tossed coin, so the threshold lies midway from there to certainty.
-    """
-    return 0.75 if n_classes == 2 else 0.5
 
 
 class Answer(NamedTuple):
@@ -26,15 +17,21 @@ class Answer(NamedTuple):
     confidence: float
 
 
-def choose_labels(classes: Iterable[object], probabilities: NDArray[np.floating]) -> list[Answer]:
+def choose_labels(
+    classes: Iterable[object], probabilities: NDArray[np.floating], threshold: ArrayLike
+) -> list[Answer]:
     """Answer for each row of `probabilities`, which has a column for each of `classes`.
 
-    >>> choose_labels(["Betula", "Pinus", "Poa"], np.array([[0.2, 0.45, 0.35]]))
+    `threshold` is one confidence, or one a row.
+
+    >>> choose_labels(["Betula", "Pinus", "Poa"], np.array([[0.2, 0.45, 0.35]]), 0.5)
     [Answer(label='unknown', best_label='Pinus', confidence=0.45)]
     """
     names = [str(name) for name in classes]
-    least, answers = threshold(len(names)), []
-    for row in probabilities:
+    answers = []
+    for row, least in zip(
+        probabilities, np.broadcast_to(threshold, len(probabilities)), strict=True
+    ):
         # Rounded first, so that the label agrees with the figure written beside it.
         best, confidence = names[row.argmax()], round(float(row.max()), 4)
         answers.append(Answer(best if confidence >= least else UNKNOWN, best, confidence))

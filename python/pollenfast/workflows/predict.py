@@ -49,7 +49,9 @@ def predict(
 
     def rows() -> Iterator[tuple[str, str, str, float]]:
         for batch in batches:
-            answers = choose_labels(model.classes_, model.predict_proba(batch.images))
+            answers = choose_labels(
+                model.classes_, model.predict_proba(batch.images), model.threshold_
+            )
             counts.update(answer.label for answer in answers)
             for position, answer in zip(batch.positions, answers, strict=True):
                 yield (str(files[position]), *answer)

@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 from ...features.patches import Patches, PatchExtractor
 from ...graphs.alignment import thumbnails
 from ...io.squares import ImageLike, Squares, square_batches
-from ..classifier import one_per_image
 from ..svm import encode_labels
+from ..training import one_per_image
 
 # Grains handled together: enough to keep every thread busy, few enough to keep memory flat.
 BLOCK = 256
