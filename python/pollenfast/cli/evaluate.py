@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .options import add_labelled, add_training, new_model
+from .options import add_adapt, add_labelled, add_pixel_size, add_training, new_model, pixel_size
 from .outcome import finish, summarise
 
 SUMMARY = "measure accuracy, by cross-validation or on a test set"
@@ -25,11 +25,27 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="the folder for report.html, metrics.json and predictions.csv",
     )
+    add_pixel_size(parser)
+    parser.add_argument(
+        "--test-pixel-size",
+        type=pixel_size,
+        metavar="UM",
+        help="the same for --test, if it is from another microscope (default: as --pixel-size)",
+    )
+    add_adapt(parser)
     add_training(parser)
 
 
 def run(args: Namespace) -> int:
     from ..workflows.evaluate import REPORT, evaluate
 
-    evaluation = evaluate(new_model(args), args.labelled, args.output, test=args.test)
+    evaluation = evaluate(
+        new_model(args),
+        args.labelled,
+        args.output,
+        test=args.test,
+        pixel_size=args.pixel_size,
+        test_pixel_size=args.test_pixel_size,
+        adapt=args.adapt,
+    )
     return finish(summarise(evaluation, args.output / REPORT), evaluation.skipped)

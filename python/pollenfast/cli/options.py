@@ -1,6 +1,8 @@
 """Arguments that several commands share."""
 
+import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +17,30 @@ def add_labelled(parser: ArgumentParser) -> None:
         metavar="LABELLED",
         help="a folder with one sub-folder a class, or a CSV with the columns file,label "
         "and optionally group,fold",
+    )
+
+
+def add_pixel_size(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--pixel-size",
+        type=pixel_size,
+        default="metadata",
+        metavar="UM",
+        help="micrometres a pixel, so that grain size counts; none trains without size "
+        "(default: metadata, what OME, ImageJ, Aperio or Hamamatsu files state)",
+    )
+
+
+def add_adapt(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--adapt",
+        type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="IMAGES",
+        help="unlabelled images, or folders of them, from the microscope or material that the "
+        "model will be used on",
     )
 
 
@@ -63,6 +89,18 @@ def new_model(args: Namespace) -> "PollenClassifier":
         n_threads=args.threads,
         device=args.device,
         verbose=True,
+    )
+
+
+def pixel_size(text: str) -> float | str:
+    """Parse the value of an option that gives a pixel size."""
+    if text.lower() in ("metadata", "none"):
+        return text.lower()
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise ArgumentTypeError(
+        f"expected micrometres a pixel, such as 0.25, or metadata or none, got {text!r}"
     )
 
 

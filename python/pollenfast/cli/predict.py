@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .options import add_running
+from .options import add_pixel_size, add_running
 from .outcome import counted, finish
 
 SUMMARY = "label images of single grains with a trained model"
@@ -22,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE.csv",
         help="the table to write: file,label,best_label,confidence",
     )
+    add_pixel_size(parser)
     add_running(parser)
 
 
@@ -32,6 +33,7 @@ def run(args: Namespace) -> int:
         args.model,
         args.inputs,
         args.output,
+        pixel_size=args.pixel_size,
         weights=args.weights,
         n_threads=args.threads,
         device=args.device,

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .options import add_labelled, add_training, new_model
-from .outcome import finish
+from .options import add_adapt, add_labelled, add_pixel_size, add_training, new_model
+from .outcome import counted, finish
 
 SUMMARY = "train a classifier on labelled images of single grains"
 
@@ -14,12 +14,24 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="MODEL", help="the model file to write"
     )
+    add_pixel_size(parser)
+    add_adapt(parser)
     add_training(parser)
 
 
 def run(args: Namespace) -> int:
     from ..workflows.train import train
 
-    done = train(new_model(args), args.labelled, args.output)
-    summary = f"Trained on {done.n_images:,} images of {done.n_classes} classes."
-    return finish(f"{summary}\nModel: {args.output}", done.skipped)
+    done = train(
+        new_model(args), args.labelled, args.output, pixel_size=args.pixel_size, adapt=args.adapt
+    )
+    lines = [f"Trained on {done.n_images:,} images of {done.n_classes} classes."]
+    if done.n_adapted:
+        lines.append(f"Adapted to {counted(done.n_adapted, 'unlabelled image')}.")
+    if done.uses_size:
+        lines.append("Grain size is used, so images to label need a pixel size too.")
+    elif args.pixel_size == "metadata":
+        lines.append("Grain size is not used: the images state no pixel size (see --pixel-size).")
+    else:
+        lines.append("Grain size is not used.")
+    return finish("\n".join([*lines, f"Model: {args.output}"]), done.skipped)

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from ..classify.training import Fit, fit_part, gather
 from ..classify.validation import cross_predict
 from ..io.atomic import atomic_write
 from ..io.labels import LabelledImages, read_labelled
+from ..io.squares import Crop
 from ..io.tables import write_table
 from ..report.evaluation import Evaluation, render_evaluation
 from ..report.pictures import Pictures
@@ -25,7 +27,8 @@ from .info import installed_version
 from .inspection import Inspection
 from .labelling import Answer, choose_labels
 from .outputs import prepare_output
-from .reading import Grains, read_grains
+from .reading import Grains, find_inputs, read_test, read_training, read_unlabelled
+from .sizing import PixelSize
 
 _log = logging.getLogger(__name__)
 
@@ -47,31 +50,42 @@ class _Trial(NamedTuple):
 
 
 def evaluate(
-    model: PollenClassifier, labelled: Path, directory: Path, *, test: Path | None = None
+    model: PollenClassifier,
+    labelled: Path,
+    directory: Path,
+    *,
+    test: Path | None = None,
+    pixel_size: PixelSize = "metadata",
+    test_pixel_size: PixelSize | None = None,
+    adapt: Sequence[Path] = (),
 ) -> Evaluation:
     """Cross-validate `model` on `labelled`, or with `test`, fit it on one and score the other.
 
-    Writes report.html, metrics.json and predictions.csv into `directory`.
+    Writes report.html, metrics.json and predictions.csv into `directory`. `test_pixel_size`
+    defaults to `pixel_size`, and `adapt` lists unlabelled images like those of `test`.
     """
-    rows = read_labelled(labelled)
+    if test is None and (adapt or test_pixel_size):
+        raise ValueError(f"{'--adapt' if adapt else '--test-pixel-size'} needs --test")
+    rows, adapt_files = read_labelled(labelled), find_inputs(adapt)
     test_rows = None if test is None else read_labelled(test)
     inputs = [labelled, test, model.weights, *rows.files, *(test_rows.files if test_rows else [])]
     for name in (REPORT, METRICS, PREDICTIONS):
-        prepare_output(directory / name, inputs)
+        prepare_output(directory / name, [*inputs, *adapt_files])
 
-    grains = read_grains(rows, model)
+    grains = read_training(rows, model, pixel_size)
     if test_rows is None:
         trial, skipped = _cross_validate(model, grains), grains.skipped
     else:
-        trial = _hold_out(model, grains, read_grains(test_rows, model))
-        skipped = grains.skipped + trial.tested.skipped
+        tested = read_test(test_rows, model, test_pixel_size or pixel_size, grains)
+        skipped = grains.skipped + tested.skipped
+        trial = _hold_out(model, grains, tested, read_unlabelled(adapt_files, model, skipped))
 
     tested = trial.tested
     judged = [
-        JudgedImage(file, image, truth, answer.best_label, answer.confidence, fold)
-        for file, image, truth, answer, fold in zip(
+        JudgedImage(file, square, truth, answer.best_label, answer.confidence, fold, width)
+        for file, (square, width), truth, answer, fold in zip(
             tested.rows.files,
-            tested.images,
+            tested.crops,
             tested.rows.labels,
             trial.answers,
             trial.folds,
@@ -79,10 +93,13 @@ def evaluate(
         )
     ]
     classes = set(grains.rows.labels)
+    sizes = {"pixel_size": str(pixel_size) if grains.have_size else "none"}
+    if test_pixel_size and grains.have_size:
+        sizes["test_pixel_size"] = str(test_pixel_size)
     evaluation = Evaluation(
         scores=score(judged, trial.thresholds, set(tested.rows.labels) - classes),
         method=trial.method,
-        settings=_settings(model, labelled, test),
+        settings=_settings(model, labelled, test) | sizes,
         warnings=trial.warnings,
         skipped=skipped,
         learning_curve=trial.inspection.curve,
@@ -112,25 +129,30 @@ def _cross_validate(model: PollenClassifier, grains: Grains) -> _Trial:
             inspection.study(fold, fit, ladder, by_model, fit.given.labels[test])
 
     classes, probabilities = cross_predict(
-        model, grains.images, rows.labels, folds.of_image, groups=rows.groups, on_fold=on_fold
+        model, grains.crops, rows.labels, folds.of_image, groups=rows.groups, on_fold=on_fold
     )
     answers = choose_labels(classes, probabilities, thresholds)
     return _Trial(grains, answers, folds.of_image, folds.method, warnings, inspection, thresholds)
 
 
-def _hold_out(model: PollenClassifier, training: Grains, tested: Grains) -> _Trial:
+def _hold_out(
+    model: PollenClassifier, training: Grains, tested: Grains, adapt_to: list[Crop] | None
+) -> _Trial:
     warnings = _announce(_test_warnings(training.rows, tested.rows))
     pipeline, rows = model.pipeline(), training.rows
-    fit = fit_part(pipeline, gather(pipeline, training.images, rows.labels, rows.groups))
+    given = gather(pipeline, training.crops, rows.labels, rows.groups, adapt_to=adapt_to)
+    fit = fit_part(pipeline, given)
     model.adopt(fit.trained)
     ladder = fit.ladder()
-    by_model = predict_each(fit.pipeline, list(ladder.values()), tested.images)
+    by_model = predict_each(fit.pipeline, list(ladder.values()), tested.crops)
     inspection = Inspection()
     inspection.keep(_TEST_FOLD, fit)
     inspection.study(_TEST_FOLD, fit, ladder, by_model, np.array(tested.rows.labels))
-    thresholds = np.full(len(tested.images), model.threshold_)
+    thresholds = np.full(len(tested.crops), model.threshold_)
     answers = choose_labels(model.classes_, by_model[-1], thresholds)
-    method = f"a separate test set, after training on {len(training.images):,} images"
+    method = f"a separate test set, after training on {len(training.crops):,} images"
+    if adapt_to:
+        method += f" and adapting to {len(adapt_to):,} unlabelled ones"
     return _Trial(
         tested, answers, [_TEST_FOLD] * len(answers), method, warnings, inspection, thresholds
     )

@@ -6,13 +6,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from ..io.images import find_images
 from ..io.labels import UNKNOWN
 from ..io.tables import write_table
 from .labelling import Answer, choose_labels
 from .load import load
 from .outputs import prepare_output
-from .reading import read_batches
+from .reading import find_inputs, read_batches
+from .sizing import PixelSize, check_sized
 
 
 class Prediction(NamedTuple):
@@ -28,6 +28,7 @@ def predict(
     inputs: Sequence[Path],
     output: Path,
     *,
+    pixel_size: PixelSize = "metadata",
     weights: Path | None = None,
     n_threads: int | None = None,
     device: str = "auto",
@@ -37,20 +38,24 @@ def predict(
 
     Images are read, labelled and written a batch at a time, so only their names add up in memory.
     """
-    files = find_images(inputs)
-    if not files:
-        raise ValueError(f"no images found in {', '.join(map(str, inputs))}")
+    files = find_inputs(inputs)
     # The one bar is the reader's, over all the files; the model would draw one for each batch.
     model = load(model_file, weights, device).set_params(n_threads=n_threads, verbose=False)
     prepare_output(output, [model_file, model.weights, *files])
+    if model.uses_size_:
+        check_sized(model, files, pixel_size, "--pixel-size")
+    else:
+        pixel_size = "none"
     skipped: list[str] = []
     counts: Counter[str] = Counter()
-    batches = read_batches(files, model, skipped, description="Labelling", verbose=verbose)
+    batches = read_batches(
+        files, model, skipped, description="Labelling", verbose=verbose, pixel_size=pixel_size
+    )
 
     def rows() -> Iterator[tuple[str, str, str, float]]:
         for batch in batches:
             answers = choose_labels(
-                model.classes_, model.predict_proba(batch.images), model.threshold_
+                model.classes_, model.predict_proba(batch.crops), model.threshold_
             )
             counts.update(answer.label for answer in answers)
             for position, answer in zip(batch.positions, answers, strict=True):

@@ -1,0 +1,52 @@
+"""Where a run takes its pixel size from, and the refusal of images that lack one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from ..classify.classifier import PollenClassifier
+from ..io.images import UnreadableImage, states_pixel_size
+from ..io.squares import Crop
+
+PixelSize = float | Literal["metadata", "none"]
+"""µm a pixel for every image, or what each file states, or no use of size."""
+
+
+def read_crop(model: PollenClassifier, file: Path, pixel_size: PixelSize) -> Crop:
+    """Read a file as `model` needs it."""
+    if pixel_size == "none":
+        return Crop(model.shrink(file), None)
+    return model.crop(file, None if pixel_size == "metadata" else pixel_size)
+
+
+def check_all_or_none(files: Sequence[Path], crops: Sequence[Crop]) -> None:
+    """Refuse a training set in which only some images have a pixel size."""
+    without = [file for file, crop in zip(files, crops, strict=True) if crop.width is None]
+    if 0 < len(without) < len(files):
+        raise ValueError(
+            f"{without[0]} states no pixel size, but {len(files) - len(without):,} of the "
+            f"{len(files):,} training images do; give --pixel-size UM for them all, or "
+            "--pixel-size none to train without size"
+        )
+
+
+def check_sized(
+    model: PollenClassifier, files: Sequence[Path], pixel_size: PixelSize, option: str
+) -> None:
+    """Refuse a readable file that will have no pixel size, from the files' headers.
+
+    `option` is the one that gave `pixel_size`.
+    """
+    if pixel_size == "none":
+        raise ValueError(f"the model uses grain size, so {option} cannot be none")
+    if pixel_size != "metadata":
+        return
+    for file in files:
+        if not states_pixel_size(file):
+            try:
+                model.crop(file)  # Logs why a stated size is unusable.
+            except UnreadableImage:
+                continue  # The reader will name it and go on.
+            raise ValueError(
+                f"the model uses grain size, but {file} states no pixel size; give {option} UM"
+            )
