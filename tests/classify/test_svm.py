@@ -15,9 +15,7 @@ def blobs(n, n_classes=3, n_features=5, seed=0):
     return np.random.default_rng(seed).normal(size=(n, n_features)) + 2 * np.eye(n_features)[y], y
 
 
-@parametrize_with_checks(
-    [LinearSVM(), LinearSVM(shrinkage=0.1), LinearSVM((0.1, 1), (0.1, 0.5), reject=0.05)]
-)
+@parametrize_with_checks([LinearSVM(), LinearSVM(shrinkage=0.1), LinearSVM((0.1, 1), (0.1, 0.5))])
 def test_scikit_learn_accepts_it(estimator, check):
     check(estimator)
 

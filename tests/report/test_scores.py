@@ -14,7 +14,7 @@ def judge(truth, best, confidence, folds):
 
 
 def test_figures_match_arithmetic():
-    scores = score(judge("aaab", "aacc", [0.9, 0.4, 0.5, 0.3], "0011"), threshold=0.5)
+    scores = score(judge("aaab", "aacc", [0.9, 0.4, 0.5, 0.3], "0011"), thresholds=0.5)
     assert scores.classes == ["a", "b", "c"]
     assert scores.confusion == [[2, 0, 1], [0, 0, 1], [0, 0, 0]]
     assert scores.per_class == {
@@ -30,7 +30,7 @@ def test_figures_match_arithmetic():
 
 def test_figures_match_scikit_learn():
     truth, best = np.random.default_rng(0).choice(list("abcde"), (2, 200))
-    scores = score(judge(truth, best, [0.3] * 200, "0" * 200), threshold=0.5)
+    scores = score(judge(truth, best, [0.3] * 200, "0" * 200), thresholds=0.5)
     assert scores.confusion == metrics.confusion_matrix(truth, best).tolist()
     assert scores.balanced_accuracy == pytest.approx(metrics.balanced_accuracy_score(truth, best))
     assert scores.macro_f1 == pytest.approx(metrics.f1_score(truth, best, average="macro"))
@@ -39,7 +39,7 @@ def test_figures_match_scikit_learn():
 
 def test_calibration_error_matches_arithmetic():
     # 0.6 is the upper edge of the ninth bin, and 0.95 and 1 share the last.
-    scores = score(judge("aaaa", "abaa", [1, 0.95, 0.6, 0.61], "0000"), threshold=0.5)
+    scores = score(judge("aaaa", "abaa", [1, 0.95, 0.6, 0.61], "0000"), thresholds=0.5)
     assert [(round(15 * b.high), b.n_images) for b in scores.reliability] == [
         (9, 1),
         (10, 1),

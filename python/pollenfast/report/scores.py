@@ -136,7 +136,7 @@ def score(
         macro_f1=fmean(row.f1 for row in per_class.values() if row.n_images),
         n_images=len(images),
         n_correct=n_correct,
-        threshold=round(float(np.mean(thresholds)), 2),
+        threshold=round(float(np.asarray(thresholds).mean()), 2),
         n_unknown=len(images) - len(confident),
         confident_accuracy=fmean(confident) if confident else None,
         fold_accuracy={fold: fmean(by_fold[fold]) for fold in sorted(by_fold)},
