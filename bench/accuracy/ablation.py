@@ -10,8 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.accuracy.compare import line
-from bench.accuracy.sets import NAMES, TUNING_FOLDS, described, read_set
+from bench.accuracy.sets import NAMES, TUNING_FOLDS, described, line, read_set
 from pollenfast import PollenClassifier
 from pollenfast.classify.codebook import Resources, encode, select_codebook
 from pollenfast.classify.hyperplanes import Choices, margins_of, solve

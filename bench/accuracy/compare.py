@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from bench.accuracy import shifts, usual
-from bench.accuracy.sets import NAMES, TUNING_FOLDS, cached, described, read_set
+from bench.accuracy.sets import NAMES, TUNING_FOLDS, cached, described, line, read_set
 from pollenfast import PollenClassifier
 from pollenfast.io.squares import shrink_all
 from pollenfast.report.scores import JudgedImage, score
@@ -67,10 +67,6 @@ class Contest:
         """The training grains with only n of each of these taxa."""
         drop = [rng.permutation(train[self.labels[train] == taxon])[n:] for taxon in taxa]
         return np.setdiff1d(train, np.concatenate(drop))
-
-
-def line(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 def errors_line(contest, what, wrong):

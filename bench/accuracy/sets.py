@@ -56,3 +56,7 @@ def described(images, recipe, n_poses):
     unused = {name: getattr(PRESETS["default"], name) for name in AFTER_THE_NETWORK}
     source = [getsource(module) for module in (description, poses)]
     return _describe(shrink_all(images, recipe.size), replace(recipe, **unused), n_poses, source)
+
+
+def line(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
