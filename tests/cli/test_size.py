@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -62,14 +63,15 @@ def test_a_model_without_size_ignores_it(run, model, labelled, tmp_path):
     assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
 
 
-def test_a_mixed_set_trains_only_with_the_option(run, twins, tmp_path):
+def test_a_mixed_set_uses_size_only_with_the_option(run, twins, tmp_path):
     shutil.copytree(twins / "plain", tmp_path / "set")
     shutil.copy(twins / "stated" / "small" / "0.tif", tmp_path / "set" / "small")
     command = ("train", tmp_path / "set", "-o", tmp_path / "model.pollen")
     done = run(*command)
-    assert done.status == 1
+    assert done.status == 0
     assert "bare.png" in done.err
     assert "--pixel-size" in done.err
+    assert not pf.load(tmp_path / "model.pollen").uses_size_
     assert "size is not used" in run(*command, "--pixel-size", "none").out
     assert not pf.load(tmp_path / "model.pollen").uses_size_
     assert "size is used" in run(*command, "--pixel-size", 0.3).out
@@ -84,6 +86,12 @@ def test_a_test_set_has_its_own_pixel_size(run, twins, tmp_path, read_rows):
     assert "--test-pixel-size" in done.err
     assert run(*command, "--test-pixel-size", 0.6).status == 0
     assert {row["best_label"] for row in read_rows(tmp_path / "predictions.csv")} == {"large"}
+
+
+def test_a_preset_without_size_asks_for_none_in_a_test_set(run, twins, tmp_path):
+    options = ("--test", twins / "plain", "--preset", "paper", "--backbone", "resnet18")
+    assert run("evaluate", twins / "stated", *options, "-o", tmp_path).status == 0
+    assert json.loads((tmp_path / "metrics.json").read_text())["settings"]["pixel_size"] == "none"
 
 
 def test_cross_validation_uses_size(run, twins, tmp_path):

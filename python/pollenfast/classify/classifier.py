@@ -50,7 +50,7 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
     ----------
     classes_ : (n_classes,), sorted
     threshold_ : a grain whose highest probability is below this should count as unknown
-    uses_size_ : whether the training images had pixel sizes, which prediction then needs too
+    uses_size_ : whether all training images had pixel sizes, which prediction then needs too
     trained_ : the recipe, the hash of the weights, the exemplars and the SVM
 
     Examples

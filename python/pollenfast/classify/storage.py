@@ -107,7 +107,7 @@ def _svm(stored: StoredModel, recipe: Recipe, n_features: int) -> LinearSVM:
     svm.threshold_ = _setting(stored, "threshold", float)
     if not 0 < svm.threshold_ < 1:
         raise ValueError(f"threshold is {svm.threshold_}, which is not between 0 and 1")
-    judges = "novelty" in stored.arrays
+    judges = any(name.startswith(("novelty", "whitening_")) for name in stored.arrays)
     svm.novelty_ = _novelty(stored, len(svm.classes_), n_features) if judges else None
     return svm
 

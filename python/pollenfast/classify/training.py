@@ -1,5 +1,6 @@
 """From images and labels to a trained pipeline: shared by fitting and cross-validation."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from .description import Description
 from .learning import nested_subsets
 from .pipeline import Pipeline, Trained
 from .svm import encode_labels
+
+_log = logging.getLogger(__name__)
 
 
 class TrainingSet(NamedTuple):
@@ -69,7 +72,10 @@ def gather(
     recipe = pipeline.recipe
     crops = crop_all(images, recipe.size, pipeline.n_threads, pixel_size=pixel_size)
     n = len(crops.squares)
-    uses_size = recipe.size_weight and not np.isnan(crops.widths).all()
+    without = np.flatnonzero(np.isnan(crops.widths))
+    if recipe.size_weight and 0 < len(without) < n:
+        _log.warning("warning: size is not used, since images[%d] has no pixel size", without[0])
+    uses_size = recipe.size_weight and n and not len(without)
     unlabelled = None if adapt_to is None else shrink_all(adapt_to, recipe.size, pipeline.n_threads)
     if unlabelled is not None and not len(unlabelled):
         raise ValueError("adapt_to holds no image")

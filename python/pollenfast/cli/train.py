@@ -30,8 +30,11 @@ def run(args: Namespace) -> int:
         lines.append(f"Adapted to {counted(done.n_adapted, 'unlabelled image')}.")
     if done.uses_size:
         lines.append("Grain size is used, so images to label need a pixel size too.")
-    elif args.pixel_size == "metadata":
-        lines.append("Grain size is not used: the images state no pixel size (see --pixel-size).")
+    elif args.pixel_size != "none":
+        lines.append(
+            "Grain size is not used: that takes the default preset, and a pixel size for every "
+            "image (see --pixel-size)."
+        )
     else:
         lines.append("Grain size is not used.")
     return finish("\n".join([*lines, f"Model: {args.output}"]), done.skipped)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from .. import _core
 from ..classify.classifier import PollenClassifier
+from ..classify.recipe import find_recipe
 from ..io.images import UnreadableImage, find_images
 from ..io.labels import LabelledImages
 from ..io.progress import progress
 from ..io.squares import Crop
-from .sizing import PixelSize, check_all_or_none, check_sized, read_crop
+from .sizing import PixelSize, all_or_none, check_sized, read_crop
 
 _log = logging.getLogger(__name__)
 
@@ -116,10 +117,10 @@ def read_grains(
 def read_training(
     labelled: LabelledImages, model: PollenClassifier, pixel_size: PixelSize
 ) -> Grains:
-    """Read a set to train on, whose images must all have a pixel size, or none."""
-    grains = read_grains(labelled, model, pixel_size)
-    check_all_or_none(grains.rows.files, grains.crops)
-    return grains
+    """Read a set to train on. Its crops have widths only if the model will use size."""
+    wanted = find_recipe(model.preset).size_weight
+    grains = read_grains(labelled, model, pixel_size if wanted else "none")
+    return grains._replace(crops=all_or_none(grains.rows.files, grains.crops))
 
 
 def read_test(

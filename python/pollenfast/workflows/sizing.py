@@ -1,5 +1,6 @@
 """Where a run takes its pixel size from, and the refusal of images that lack one."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -7,6 +8,8 @@ from typing import Literal
 from ..classify.classifier import PollenClassifier
 from ..io.images import UnreadableImage, states_pixel_size
 from ..io.squares import Crop
+
+_log = logging.getLogger(__name__)
 
 PixelSize = float | Literal["metadata", "none"]
 """µm a pixel for every image, or what each file states, or no use of size."""
@@ -19,15 +22,18 @@ def read_crop(model: PollenClassifier, file: Path, pixel_size: PixelSize) -> Cro
     return model.crop(file, None if pixel_size == "metadata" else pixel_size)
 
 
-def check_all_or_none(files: Sequence[Path], crops: Sequence[Crop]) -> None:
-    """Refuse a training set in which only some images have a pixel size."""
+def all_or_none(files: Sequence[Path], crops: list[Crop]) -> list[Crop]:
+    """Return a training set's crops, without their widths if only some have one."""
     without = [file for file, crop in zip(files, crops, strict=True) if crop.width is None]
-    if 0 < len(without) < len(files):
-        raise ValueError(
-            f"{without[0]} states no pixel size, but {len(files) - len(without):,} of the "
-            f"{len(files):,} training images do; give --pixel-size UM for them all, or "
-            "--pixel-size none to train without size"
-        )
+    if len(without) in (0, len(files)):
+        return crops
+    _log.warning(
+        "warning: size is not used, since %s states no pixel size although %s of the training "
+        "images do; --pixel-size UM gives one to them all",
+        without[0],
+        f"{len(files) - len(without):,}",
+    )
+    return [Crop(crop.square, None) for crop in crops]
 
 
 def check_sized(
