@@ -1,9 +1,11 @@
 """A model of release 0.1 must predict the same for ever. If this fails, add a recipe field."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from pollenfast import PollenClassifier
+from pollenfast import PollenClassifier, load
 from pollenfast.io.model_file import StoredModel
 
 SETTINGS = {
@@ -38,6 +40,13 @@ RECIPE = {
 }
 
 
+@pytest.fixture
+def image():
+    y, x = np.mgrid[:90, :120]
+    grain = np.hypot(x - 55, 1.3 * (y - 42)) < 40
+    return 0.8 - grain[..., None] * (0.4 + 0.2 * np.sin(x * y / 300))[..., None] * [0.6, 0.9, 1]
+
+
 def waves(*shape):
     return np.sin(np.arange(np.prod(shape)) ** 2.0).reshape(shape)
 
@@ -49,10 +58,7 @@ def waves(*shape):
         ({"coder": "saco2", "turn_pixels": True}, [0.2516, 0.6810, 0.0673]),
     ],
 )
-def test_a_model_of_the_first_release_predicts_what_it_did(isa, choices, recorded):
-    y, x = np.mgrid[:90, :120]
-    grain = np.hypot(x - 55, 1.3 * (y - 42)) < 40
-    image = 0.8 - grain[..., None] * (0.4 + 0.2 * np.sin(x * y / 300))[..., None] * [0.6, 0.9, 1]
+def test_a_model_of_the_first_release_predicts_what_it_did(isa, image, choices, recorded):
     arrays = {
         "views": np.sin(np.multiply.outer(np.arange(40), np.arange(40) + 9) / 150)[None],
         "atoms": waves(8, 128) / 8,
@@ -66,3 +72,14 @@ def test_a_model_of_the_first_release_predicts_what_it_did(isa, choices, recorde
     stored = StoredModel(SETTINGS | {"recipe": RECIPE | choices}, arrays)
     found = PollenClassifier.from_stored(stored).predict_proba([image])
     np.testing.assert_allclose(found[0], recorded, atol=2e-3)
+
+
+def test_a_file_written_by_the_first_release_opens_and_saves_unchanged(image, tmp_path):
+    recorded = [[0.3196, 0.1831, 0.4973], [0.4274, 0.1057, 0.4669], [0.9971, 0.0017, 0.0012]]
+    images = [image, image[::-1, 20:100, ::-1], np.full((50, 50), 0.8)]
+    old = load(Path(__file__).parent / "data" / "release-0.1.pollen")
+    old.save(tmp_path / "model")
+    for model in (old, load(tmp_path / "model")):
+        assert (model.threshold_, model.uses_size_) == (0.5, False)
+        assert model.classes_.tolist() == ["bisaccate", "echinate", "periporate"]
+        np.testing.assert_allclose(model.predict_proba(images), recorded, atol=2e-3)

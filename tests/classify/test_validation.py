@@ -25,12 +25,12 @@ def test_a_fold_is_predicted_as_by_a_model_that_never_saw_it(quick, grains, turn
     assert not hasattr(model, "classes_")
 
 
-def test_the_network_sees_each_pose_once(quick, grains, monkeypatch):
+def test_the_network_sees_each_pose_once_at_each_of_two_scales(quick, grains, monkeypatch):
     counts = []
     run = Network.__call__
     monkeypatch.setattr(Network, "__call__", lambda n, x: counts.append(len(x)) or run(n, x))
     cross_predict(PollenClassifier(quick), *grains, folds=np.arange(12) % 4)
-    assert sum(counts) == 12 * quick.n_poses
+    assert sum(counts) == 2 * 12 * quick.n_poses
 
 
 def test_a_class_of_one_example_cannot_be_predicted_for_it(quick, grains):
@@ -60,7 +60,7 @@ def test_a_test_set_is_predicted_as_by_the_estimator(quick, grains, fitted):
     fit = fit_part(model.pipeline(), gather(model.pipeline(), *grains))
     *_, probabilities = predict_each(fit.pipeline, list(fit.ladder().values()), grains[0])
     np.testing.assert_array_equal(probabilities, fitted.predict_proba(grains[0]))
-    np.testing.assert_array_equal(probabilities, model.predict_proba(grains[0]))
+    np.testing.assert_array_equal(probabilities, model.adopt(fit.trained).predict_proba(grains[0]))
 
 
 def test_a_learning_curve_trains_on_no_grain_of_its_fold(quick, grains):
