@@ -48,7 +48,6 @@ NETWORKS = {
     "ConvNeXt-T, stages 1–4": replace(SMALL, layers=("stage1", "stage2", "stage3", "stage4")),
     "ResNet-18": find_recipe(SMALL, "resnet18"),
     "ResNet-50": find_recipe(SMALL, "resnet50"),
-    "VGG-16": find_recipe(SMALL, "vgg16"),
     "dense SIFT": None,
 }
 

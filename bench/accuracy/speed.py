@@ -1,6 +1,5 @@
 """`train` and `predict` as whole processes: python -m bench.accuracy.speed DATA"""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -19,12 +18,9 @@ N_GRAINS = 2000
 
 def run(what, *arguments):
     start = perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    subprocess.run([sys.executable, *arguments], stdout=subprocess.DEVNULL, check=True)
     seconds = perf_counter() - start
-    if status:
-        sys.exit(f"{what} failed")
-    line(what, f"{seconds:.1f} s", f"{usage.ru_maxrss / 2**20:.2f} GB")
+    line(what, f"{seconds:.1f} s")
     return seconds
 
 
@@ -37,7 +33,7 @@ def main(data_dir, work):
     joblib.dump(usual.classifier().fit(features, grains.labels), work / "usual")
 
     table, model, ours = data_dir / "polen23e" / "labels.csv", work / "model", ("-m", "pollenfast")
-    line("process", "time", "peak memory")
+    line("process", "time")
     run(f"`train`, {len(features)} grains", *ours, "train", table, "-o", model)
     fast = run(f"`predict`, {N_GRAINS} grains", *ours, "predict", model, folder, "-o", work / "a")
     slow = run("the usual recipe", usual.__file__, work / "usual", folder, work / "b")

@@ -46,3 +46,10 @@ def test_one_unlabelled_image_does_no_harm(quick, grains):
 def test_no_unlabelled_image_is_refused(quick, grains):
     with pytest.raises(ValueError, match="adapt_to holds no image"):
         PollenClassifier(quick).fit(*grains, adapt_to=[])
+
+
+def test_blanks_among_the_unlabelled_images_stay_unknown(quick, grains):
+    blanks = [np.full((80, 80, 3), level, dtype=np.uint8) for level in (200, 230)]
+    fresh = draw_grains(4, seed=5).images[:12]
+    model = PollenClassifier(quick).fit(*grains, adapt_to=[*fresh, *blanks])
+    assert model.predict_proba(blanks).max() < model.threshold_

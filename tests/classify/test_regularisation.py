@@ -112,3 +112,7 @@ def test_a_bad_option_is_named(options, name):
 def test_typical_needs_a_value_for_each_row():
     with pytest.raises(ValueError, match="inconsistent numbers of samples"):
         LinearSVM().fit(*blobs(9), typical=[True, False])
+
+
+def test_with_nothing_to_hold_out_the_threshold_is_one_half():
+    assert LinearSVM(shrinkage=0.3, reject=0.07).fit(np.eye(3), list("abc")).threshold_ == 0.5

@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .hyperplanes import Choices, margins_of, solve
+from .novelty import strangeness
 
 # Each round keeps this share of each class's guesses, the surest first, and trains on them.
 _KEPT_SHARES = (0.3, 0.5, 0.7, 0.8)
 # Strong shrinkage leans least on what is particular to the old domain.
 _CHOICES = Choices(Cs=(1.0,), shrinkages=(0.6,), class_weight="balanced")
 _OFFSET_STEPS = 5
+# A row this many times as far from its class as the median row is debris or another taxon.
+_FURTHEST = 1.7
 
 
 class Guesses(NamedTuple):
@@ -27,17 +30,13 @@ def guess_classes(X: NDArray, y: NDArray[np.intp], unlabelled: NDArray) -> Guess
     The new domain's offset is taken from each row to its guessed class, never from one domain's
     mean to the other's, so the classes may be there in other proportions, or not at all.
     """
-    centres = _centres(X, y)
-    guesses = Guesses(*np.empty((2, 0), dtype=np.intp))
-    for share in _KEPT_SHARES:
-        rows, classes = np.vstack([X, unlabelled[guesses.rows]]), np.append(y, guesses.classes)
-        svm = next(solve(rows, classes, _CHOICES))
-        margins = margins_of(unlabelled, svm.coef, svm.intercept)
-        for _ in range(0 if len(guesses.rows) else _OFFSET_STEPS):
-            offset = (unlabelled - centres[margins.argmax(axis=1)]).mean(axis=0)
-            margins = margins_of(unlabelled - offset, svm.coef, svm.intercept)
-        guesses = _surest(margins, share)
-    return guesses
+    margins, kin = _first_look(X, y, unlabelled)
+    for share in _KEPT_SHARES[:-1]:
+        rows, classes = _surest(margins, share)
+        svm = next(solve(np.vstack([X, unlabelled[kin[rows]]]), np.append(y, classes), _CHOICES))
+        margins = margins_of(unlabelled[kin], svm.coef, svm.intercept)
+    rows, classes = _surest(margins, _KEPT_SHARES[-1])
+    return Guesses(kin[rows], classes)
 
 
 def complete(
@@ -47,6 +46,21 @@ def complete(
     rows, means = unlabelled[guesses.rows], _centres(known, y)[guesses.classes]
     at = columns[0] if len(columns) else 0
     return np.hstack([rows[:, :at], means, rows[:, at:]])
+
+
+def _first_look(
+    X: NDArray, y: NDArray[np.intp], unlabelled: NDArray
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """Take the offset away; return the margins and indices of the rows then near their class."""
+    svm, centres, moved = next(solve(X, y, _CHOICES)), _centres(X, y), unlabelled
+    for _ in range(_OFFSET_STEPS):
+        best = margins_of(moved, svm.coef, svm.intercept).argmax(axis=1)
+        moved = unlabelled - (unlabelled - centres[best]).mean(axis=0)
+    margins = margins_of(moved, svm.coef, svm.intercept)
+    assert svm.whitening is not None
+    scores = strangeness(svm.whitening, svm.whitening.distances(moved, margins.argmax(axis=1)))
+    kin = np.flatnonzero(scores <= _FURTHEST * np.median(scores))
+    return margins[kin], kin
 
 
 def _centres(X: NDArray, y: NDArray[np.intp]) -> NDArray:

@@ -33,8 +33,8 @@ class Novelty:
 
     def familiarity(self, distances: NDArray[np.floating]) -> NDArray[np.float64]:
         """Return, from 0 to 1, how much each row resembles the training rows of its class."""
-        strangeness = np.log(np.maximum(distances @ self.weights, _TINY))
-        known = expit(logit(_AT_LIMIT) - self.steepness * strangeness)
+        beyond = np.log(np.maximum(distances @ self.weights, _TINY))
+        known = expit(logit(_AT_LIMIT) - self.steepness * beyond)
         return np.maximum(known, _LEAST_FAMILIARITY)
 
 
@@ -43,10 +43,18 @@ def share_to_reject(most: float, n_classes: int) -> float:
     return min(most, _SHARE_A_DIRECTION * (n_classes - 1))
 
 
+def strangeness(whitening: Whitening, distances: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Join the two distances of each row, each measured against its mean over these rows."""
+    return distances @ _weights(whitening, distances) + _TINY
+
+
+def _weights(whitening: Whitening, distances: NDArray[np.floating]) -> NDArray[np.float64]:
+    return np.array([whitening.matrix.shape[1], _PLAIN_WEIGHT]) / (distances.mean(axis=0) + _TINY)
+
+
 def fit_novelty(whitening: Whitening, held_out: NDArray[np.float64], share: float) -> Novelty:
     """Set the limit so that `share` of the (n, 2) held-out distances lie beyond it."""
-    weights = np.array([whitening.matrix.shape[1], _PLAIN_WEIGHT]) / (held_out.mean(axis=0) + _TINY)
-    scores = held_out @ weights + _TINY
+    weights, scores = _weights(whitening, held_out), strangeness(whitening, held_out)
     median = np.median(scores)
     limit = max(np.quantile(scores, 1 - share, method="higher"), _LEAST_REACH * median)
     return Novelty(whitening, weights / limit, float(_FALL / np.log(limit / median)))

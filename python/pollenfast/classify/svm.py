@@ -97,7 +97,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         scored = np.isfinite(margins).any(axis=1)
         if (scored & plain).any():
             scored &= plain
-        share = share_to_reject(self.reject, len(self.classes_))
+        share = 0.0 if trial is None else share_to_reject(self.reject, len(self.classes_))
         self.novelty_: Novelty | None = None
         known: Familiarity = 1.0
         if share and trial is not None and whitening is not None:
