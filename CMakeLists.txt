@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(pollenfast VERSION 0.1.0 LANGUAGES CXX)
+project(pollenfast VERSION 0.2.0 LANGUAGES CXX)
 
 option(POLLENFAST_PYTHON "Build the Python extension" OFF)
 option(POLLENFAST_TESTS "Build the C++ tests" OFF)
@@ -64,7 +64,7 @@ endif()
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/pollenfast)
-write_basic_package_version_file(pollenfastConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(pollenfastConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(TARGETS pollenfast_core EXPORT pollenfastTargets
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY cpp/include/ TYPE INCLUDE)
