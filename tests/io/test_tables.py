@@ -66,7 +66,7 @@ def test_text_survives_writing_and_reading(tmp_path_factory, labels, mark):
         (b"", "no header with the columns file and label; the file is empty"),
         (b"name,taxon\na,b", "no header .* starts 'name,taxon'"),
         (b"PK\x03\x04", "workbook .* save it as CSV"),
-        (b"\x89PNG\x81\x8d\x00", "not UTF-8 text"),
+        (b"\x89PNG\x81\x8d\x00", "not a text file"),
         (b"file,label,Label\na,b,c", "line 1: two columns are named 'label'"),
         (b"title\nfile,label\na,Pinus, sp.", "line 3: 3 cells under 2 columns"),
         (b'file,label\na,"b\nc,d\n', "line 2: check the double quotes"),

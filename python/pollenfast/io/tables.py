@@ -7,10 +7,12 @@ import os
 import re
 import shutil
 import tempfile
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._extras import requires
 from .atomic import atomic_write
 
 # A million labelled images need about a third of this.
@@ -34,6 +36,8 @@ class Row:
     """Where the row starts in the file, counting from 1."""
     cells: dict[str, str]
     """The text under each wanted column, without outer spaces; empty where there is none."""
+    delimiter: str = ","
+    """The table's separator, which says something of its decimal mark."""
 
 
 def write_table(
@@ -59,7 +63,7 @@ def write_table(
 def read_table(
     path: str | os.PathLike[str], required: Sequence[str], optional: Sequence[str] = ()
 ) -> list[Row]:
-    """Read the named columns (in lower case) of a CSV file. No cell is converted from text.
+    """Read the named columns (in lower case) of a CSV file or a workbook's first sheet, as text.
 
     The header is the first line that has the required columns, in any order and letter case, and
     its separator is the table's. Blank rows and repeats of the header are dropped.
@@ -68,7 +72,8 @@ def read_table(
     lines = io.StringIO(_read_text(path), newline="").readlines()
     start, delimiter = _find_header(path, lines, required)
     records = _records(path, lines, start, delimiter)
-    header = _column_names(next(records)[1])
+    as_written = [cell.casefold() for cell in next(records)[1]]
+    header = _column_names(as_written)
     wanted = [*required, *optional]
     for name in wanted:
         if header.count(name) > 1:
@@ -76,7 +81,7 @@ def read_table(
 
     rows = []
     for line, cells in records:
-        if not any(cells) or _column_names(cells) == header:
+        if not any(cells) or [cell.casefold() for cell in cells] == as_written:
             continue
         if any(cells[len(header) :]):
             raise ValueError(
@@ -84,7 +89,7 @@ def read_table(
                 f"put text that contains {delimiter!r} in double quotes"
             )
         named = dict(zip(header, cells, strict=False))
-        rows.append(Row(line, {name: _as_typed(named.get(name, "")) for name in wanted}))
+        rows.append(Row(line, {name: _as_typed(named.get(name, "")) for name in wanted}, delimiter))
     return rows
 
 
@@ -105,17 +110,44 @@ def _read_text(path: Path) -> str:
         raise ValueError(f"{path}: past the limit of {MAX_TABLE_BYTES >> 20} MiB for a table")
     content = path.read_bytes()
     if content.startswith(_WORKBOOK_SIGNATURES):
-        raise ValueError(f"{path}: a workbook or archive, not a table; save it as CSV UTF-8")
+        return _first_sheet(path, content)
+    with requires("lab"):
+        from bs4.dammit import UnicodeDammit
+
+    # A byte-order mark decides; failing that, the first of these that fits. Excel writes all three.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise ValueError(f"{path}: not a text file; save it as CSV UTF-8")
+    return text
+
+
+def _first_sheet(path: Path, content: bytes) -> str:
+    """Return a workbook's first sheet as CSV, with the values that its formulas last had."""
+    with requires("lab"):
+        from python_calamine import CalamineError, load_workbook
+
     try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        # Guessing a code page would garble some names without a word.
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}, line {line}: not UTF-8 text; save it as CSV UTF-8") from None
+        sheet = load_workbook(io.BytesIO(content)).get_sheet_by_index(0)
+    except CalamineError as error:
+        raise ValueError(
+            f"{path}: not a workbook that can be read ({error}); save it as CSV UTF-8"
+        ) from None
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [f"{cell:.15g}" if isinstance(cell, float) else cell for cell in row]
+        for row in sheet.to_python(skip_empty_area=False)
+    )
+    return text.getvalue()
 
 
 def _column_names(cells: list[str]) -> list[str]:
-    return [cell.strip().casefold() for cell in cells]
+    return [_column_name(cell) for cell in cells]
+
+
+def _column_name(cell: str) -> str:
+    """Fold case, and join several words as one name: "Volume (cm³)" is volume_cm3."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", cell).casefold())
+    return "_".join(words) if len(words) > 1 else cell.strip().casefold()
 
 
 def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str]:

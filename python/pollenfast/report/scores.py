@@ -9,7 +9,8 @@ from statistics import fmean
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import binomtest
+
+from ..slides.statistics import wilson
 
 _N_BINS = 15
 
@@ -131,7 +132,7 @@ def score(
         by_fold[image.fold].append(image.correct)
     return Scores(
         accuracy=n_correct / len(images),
-        accuracy_interval=_wilson(n_correct, len(images)),
+        accuracy_interval=wilson(n_correct, len(images)),
         balanced_accuracy=fmean(row.recall for row in per_class.values() if row.recall is not None),
         macro_f1=fmean(row.f1 for row in per_class.values() if row.n_images),
         n_images=len(images),
@@ -156,13 +157,7 @@ def score(
 def curve_point(n_training: int, correct: NDArray[np.bool_]) -> CurvePoint:
     """Score one model of a learning curve, given whether each of its answers was right."""
     hits, n = int(correct.sum()), len(correct)
-    return CurvePoint(n_training, n, hits / n, _wilson(hits, n))
-
-
-def _wilson(hits: int, n: int) -> tuple[float, float]:
-    """Return Wilson's 95% interval."""
-    interval = binomtest(hits, n).proportion_ci(method="wilson")
-    return float(interval.low), float(interval.high)
+    return CurvePoint(n_training, n, hits / n, wilson(hits, n))
 
 
 def _reliability(images: Sequence[JudgedImage]) -> list[Bin]:
@@ -176,7 +171,7 @@ def _reliability(images: Sequence[JudgedImage]) -> list[Bin]:
         inside = place == i
         hits, n = int(correct[inside].sum()), int(inside.sum())
         low, high = edges[i : i + 2].tolist()
-        bins.append(Bin(low, high, n, float(confidence[inside].mean()), hits / n, _wilson(hits, n)))
+        bins.append(Bin(low, high, n, float(confidence[inside].mean()), hits / n, wilson(hits, n)))
     return bins
 
 

@@ -1,0 +1,158 @@
+"""The sample sheet: what each slide was made from, which turns counts into concentrations."""
+
+import math
+import os
+import re
+import unicodedata
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+
+from .numbers import readings
+from .tables import Row, read_table
+
+_SEDIMENT = ("markers_added", "volume_cm3")
+_AIR = ("flow_l_min", "hours", "fraction_counted")
+COLUMNS = (*_SEDIMENT, *_AIR)
+
+# A tablet holds thousands of spores, so a smaller figure is a number of tablets.
+_FEWEST_MARKERS = 100
+_NOT_GIVEN = ("", "na", "n/a", "-", "–", "—")
+_EXTENSION = re.compile(r"(\.ome)?\.(tiff?|btf|png|jpe?g|bmp|webp|czi|nd2|ndpi|svs)$")
+_NAMES_SHOWN = 8
+
+
+def read_sample_sheet(
+    path: str | os.PathLike[str], slide_names: Sequence[str]
+) -> dict[str, dict[str, float]]:
+    """Return the filled-in `COLUMNS` of each of `slide_names` that has a row.
+
+    Slides with no row, and rows for no slide, are named in a warning; a sheet may serve many runs.
+    ValueError names the line of an impossible or ambiguous value, or of half a group of columns.
+    """
+    rows = read_table(path, required=("slide",), optional=COLUMNS)
+    if not any(_given(row) for row in rows):
+        raise ValueError(f"{path}: no value under any of the columns {', '.join(COLUMNS)}")
+    mark = _decimal_mark(rows)
+    slides = _Slides(slide_names)
+    sheet: dict[str, dict[str, float]] = {}
+    lines: dict[str, int] = {}
+    strays = []
+    for row in rows:
+        try:
+            slide = slides.find(row.cells["slide"])
+            if slide is None:
+                if row.cells["slide"] or _given(row):
+                    strays.append(f"{row.cells['slide']!r} (line {row.line})")
+                continue
+            if slide in lines:
+                raise ValueError(f"slide {slide!r} already has a row, on line {lines[slide]}")
+            lines[slide] = row.line
+            sheet[slide] = {name: _value(name, text, mark) for name, text in _given(row).items()}
+            _check_groups(sheet[slide])
+        except ValueError as error:
+            raise ValueError(f"{path}, line {row.line}: {error}") from None
+
+    missing = _listed([repr(name) for name in slide_names if name not in sheet])
+    if not sheet:
+        raise ValueError(f"{path}: no row for any slide ({missing}); it has {_listed(strays)}")
+    if missing:
+        warnings.warn(f"{path}: no row, and so no concentration, for {missing}", stacklevel=2)
+    if strays:
+        warnings.warn(f"{path}: no slide matches {_listed(strays)}", stacklevel=2)
+    return sheet
+
+
+class _Slides:
+    """Finds the slide that a cell names, by the strictest spelling that matches any."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._by_spelling = defaultdict(list)
+        for name in names:
+            for spelling in enumerate(_spellings(name)):
+                self._by_spelling[spelling].append(name)
+
+    def find(self, cell: str) -> str | None:
+        for spelling in enumerate(_spellings(cell)):
+            if matches := self._by_spelling.get(spelling):
+                if len(matches) > 1:
+                    raise ValueError(f"slide {cell!r} could be {' or '.join(map(repr, matches))}")
+                return matches[0]
+        return None
+
+
+def _spellings(name: str) -> list[str]:
+    folded = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    file = PureWindowsPath(folded).name  # Takes either kind of slash.
+    stem = _EXTENSION.sub("", file)
+    # Excel turns the name 007 into 7, and 12.50 into 12.5 or 12,5.
+    is_number = re.fullmatch(r"\d{1,9}([.,]\d{1,6})?", stem)
+    return [name, folded, file, stem, str(float(stem.replace(",", "."))) if is_number else stem]
+
+
+def _given(row: Row) -> dict[str, str]:
+    return {name: row.cells[name] for name in COLUMNS if row.cells[name].lower() not in _NOT_GIVEN}
+
+
+def _readings(column: str, text: str) -> dict[str, float]:
+    """Return the cell's value under each decimal mark, but for one that its column rules out."""
+    percent = column == "fraction_counted" and text.endswith("%")
+    found = readings(text[:-1] if percent else text)
+    if percent:
+        found = {mark: value / 100 for mark, value in found.items()}
+    possible = {mark: value for mark, value in found.items() if not _fault(column, value)}
+    # 999.999 spores is a number, but not a count.
+    if column == "markers_added" and len(possible) > 1:
+        return {mark: value for mark, value in possible.items() if value == max(possible.values())}
+    return possible or found
+
+
+def _decimal_mark(rows: list[Row]) -> str | None:
+    """Return the mark that the unambiguous cells agree on; if there are none, a plain CSV's."""
+    cells = (_readings(name, text) for row in rows for name, text in _given(row).items())
+    marks = {mark for found in cells if len(found) == 1 for mark in found}
+    if not marks and rows[0].delimiter == ",":
+        return "."
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _value(column: str, text: str, mark: str | None) -> float:
+    found = _readings(column, text)
+    if not found:
+        raise ValueError(f"{column} is {text!r}, which is not a number")
+    value, largest = min(found.values()), max(found.values())
+    if fault := _fault(column, value):
+        raise ValueError(f"{column} is {text!r}; {fault}")
+    # Thousands of cm³, hours or litres a minute are too unlikely to accept on other cells' word.
+    if value != largest and (mark is None or found[mark] != value):
+        raise ValueError(
+            f"{column} is {text!r}, which could be {value:g} or {largest:g}; "
+            f"write {text}0 or {largest:g}"
+        )
+    return value
+
+
+def _fault(column: str, value: float) -> str | None:
+    if not 0 < value < math.inf:
+        return "it must be above 0, or left empty"
+    if column == "fraction_counted" and value > 1:
+        return "it must be at most 1: for a tenth, write 0.1 or 10%"
+    if column == "markers_added" and value < _FEWEST_MARKERS:
+        return f"give the spores in all the tablets together, at least {_FEWEST_MARKERS}"
+    return None
+
+
+def _check_groups(values: dict[str, float]) -> None:
+    for group in (_SEDIMENT, _AIR):
+        given = [name for name in group if name in values]
+        absent = [name for name in group if name not in values]
+        # Markers make the fraction needless, but it does no harm beside them.
+        if given and absent and not (given == ["fraction_counted"] and _SEDIMENT[0] in values):
+            hint = " (1 for the whole strip)" if absent[-1] == "fraction_counted" else ""
+            raise ValueError(f"{' and '.join(given)} given without {' and '.join(absent)}{hint}")
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
