@@ -15,7 +15,7 @@ from .codebook import Codebook, Resources, encode, select_codebook
 from .description import Description, describe
 from .poses import draw_poses, is_exact
 from .recipe import Recipe
-from .svm import LinearSVM
+from .svm import LinearSVM, Verdicts
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +120,12 @@ class Pipeline:
         self, trained: Trained, described: Description, rows: NDArray[np.intp]
     ) -> NDArray[np.float64]:
         """Return the probabilities of the trained classes for these rows."""
+        return self.judge(trained, described, rows).probabilities
+
+    def judge(self, trained: Trained, described: Description, rows: NDArray[np.intp]) -> Verdicts:
+        """Return those probabilities, and how familiar each row is."""
         pooled = encode(described, rows, trained.codebook, self.recipe, self._resources)
-        return trained.svm.predict_proba(pooled)
+        return trained.svm.judge(pooled)
 
     def margins(
         self, trained: Trained, described: Description, rows: NDArray[np.intp]

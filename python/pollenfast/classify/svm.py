@@ -1,7 +1,7 @@
 """A linear support vector machine that gives probabilities."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .calibration import Familiarity, fit_sharpness, fit_threshold, losses, probabilities
 from .hyperplanes import Choices, HeldOut, hold_out, margins_of, solve
 from .novelty import Novelty, fit_novelty, share_to_reject
+
+
+class Verdicts(NamedTuple):
+    """What a model makes of some rows."""
+
+    probabilities: NDArray[np.float64]
+    """(n, n_classes)."""
+    familiarity: NDArray[np.float64]
+    """(n,): from 0 for a stranger to 1, which is all that a model without `reject` says."""
 
 
 class LinearSVM(ClassifierMixin, BaseEstimator):
@@ -121,12 +130,17 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return probabilities, (n, n_classes), in the order of `classes_`."""
+        return self.judge(X).probabilities
+
+    def judge(self, X: ArrayLike) -> Verdicts:
+        """Return the probabilities, and how familiar each row is."""
         rows = self._rows(X)
         margins = margins_of(rows, self.coef_, self.intercept_)
-        if self.novelty_ is None:
-            return probabilities(margins, self.sharpness_)
-        distances = self.novelty_.whitening.distances(rows, margins.argmax(axis=1))
-        return probabilities(margins, self.sharpness_, self.novelty_.familiarity(distances))
+        known = np.ones(len(margins))
+        if self.novelty_ is not None:
+            distances = self.novelty_.whitening.distances(rows, margins.argmax(axis=1))
+            known = self.novelty_.familiarity(distances)
+        return Verdicts(probabilities(margins, self.sharpness_, known), known)
 
     def predict(self, X: ArrayLike) -> NDArray:
         """Return the most probable class of each row."""
