@@ -49,10 +49,10 @@ def _from_folder(root: Path) -> LabelledImages:
             len(loose),
             loose[0],
         )
-    _check_class_names(root, ((f"folder {f.name!r}", _composed(f.name)) for f in classes))
+    _check_class_names(root, ((f"folder {f.name!r}", composed(f.name)) for f in classes))
     return LabelledImages(
         files=[file for files in classes.values() for file in files],
-        labels=[_composed(folder.name) for folder, files in classes.items() for _ in files],
+        labels=[composed(folder.name) for folder, files in classes.items() for _ in files],
     )
 
 
@@ -70,7 +70,7 @@ def _from_table(table: Path) -> LabelledImages:
             if not row.cells[column]:
                 raise ValueError(f"{table}, line {row.line}: the {column} is missing")
 
-    labels = [_composed(row.cells["label"]) for row in rows]
+    labels = [composed(row.cells["label"]) for row in rows]
     _check_class_names(table, zip((f"line {row.line}" for row in rows), labels, strict=True))
     files = _locate_files(table, rows)
     _check_listed_once(table, rows, files)
@@ -83,19 +83,20 @@ def _from_table(table: Path) -> LabelledImages:
     )
 
 
-def _composed(name: str) -> str:
+def composed(name: str) -> str:
     """Spell look-alikes one way: macOS stores é as two characters, and pasted spaces vary."""
     return unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def _folded(name: str) -> str:
-    return " ".join(_composed(name).casefold().split())
+def folded(name: str) -> str:
+    """Return what names share if they differ only in letter case, spacing or accent form."""
+    return " ".join(composed(name).casefold().split())
 
 
 def _check_class_names(source: Path, places_and_labels: Iterable[tuple[str, str]]) -> None:
     spellings: dict[str, tuple[str, str]] = {}
     for place, label in places_and_labels:
-        key = _folded(label)
+        key = folded(label)
         if key == UNKNOWN:
             raise ValueError(
                 f"{source}, {place}: the class name {label!r} is reserved for doubtful grains; "
@@ -135,7 +136,7 @@ def _locate(
     path = base
     for part in Path(PureWindowsPath(typed).as_posix()).parts:
         if not os.path.exists(path / part):  # noqa: PTH110
-            matches = list_folder(path).get(_folded(part), [])
+            matches = list_folder(path).get(folded(part), [])
             if len(matches) != 1:
                 return None
             part = matches[0]
@@ -146,7 +147,7 @@ def _locate(
 def _names_by_folded_name(folder: Path) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     for path in folder.iterdir() if folder.is_dir() else ():
-        names.setdefault(_folded(path.name), []).append(path.name)
+        names.setdefault(folded(path.name), []).append(path.name)
     return names
 
 

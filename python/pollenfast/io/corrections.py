@@ -1,0 +1,78 @@
+"""A person's corrections, as a table of places and labels."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .labels import composed
+from .tables import Row, read_table, write_table
+
+COLUMNS = ("slide", "file", "x", "y", "width", "height", "label")
+
+_NUMBER = re.compile(r"-?\d{1,9}([.,]\d+)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+class Correction(NamedTuple):
+    """The label that a person gave to whatever lies in a box."""
+
+    slide: str
+    file: str
+    x: int
+    y: int
+    width: int
+    height: int
+    label: str
+    listed: tuple[str, float] | None = None
+    """For a row of a copy of grains.csv, which may be untouched: its best_label and confidence."""
+
+
+def read_corrections(path: str | os.PathLike[str]) -> list[Correction]:
+    """Read `slide,file,x,y,width,height,label` in the file's order, or a copy of grains.csv.
+
+    Anything doubtful raises a `ValueError` that names the line.
+    """
+    corrections = []
+    for row in read_table(path, COLUMNS, optional=("best_label", "confidence")):
+        try:
+            corrections.append(_parse(row))
+        except ValueError as error:
+            raise ValueError(f"{path}, line {row.line}: {error}") from None
+    return corrections
+
+
+def write_corrections(path: str | os.PathLike[str], corrections: Iterable[Correction]) -> None:
+    """Write the table atomically."""
+    write_table(path, COLUMNS, (correction[: len(COLUMNS)] for correction in corrections))
+
+
+def _parse(row: Row) -> Correction:
+    cells = row.cells
+    for column in COLUMNS:
+        if not cells[column]:
+            raise ValueError(f"the {column} is missing")
+    if re.search(r"[\x00-\x1f]", cells["label"]):
+        raise ValueError(f"the label {cells['label']!r} holds a line break or control character")
+    x, y, width, height = (_pixels(column, cells[column]) for column in COLUMNS[2:6])
+    if min(width, height) < 1:
+        raise ValueError(f"width and height must be at least 1, got {width} and {height}")
+    listed = None
+    if cells["confidence"]:
+        try:
+            listed = cells["best_label"], float(cells["confidence"].replace(",", "."))
+        except ValueError:
+            raise ValueError(f"confidence must be a number, got {cells['confidence']!r}") from None
+    label = composed(cells["label"])
+    return Correction(cells["slide"], cells["file"], x, y, width, height, label, listed)
+
+
+def _pixels(column: str, text: str) -> int:
+    if _GROUPED.fullmatch(text):
+        raise ValueError(
+            f"{column} is {text!r}, which could be thousands or a fraction; write it as a whole "
+            "number with no separator"
+        )
+    if not _NUMBER.fullmatch(text):
+        raise ValueError(f"{column} must be a number of pixels, got {text!r}")
+    return round(float(text.replace(",", ".")))
