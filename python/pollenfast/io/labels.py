@@ -49,7 +49,7 @@ def _from_folder(root: Path) -> LabelledImages:
             len(loose),
             loose[0],
         )
-    _check_class_names(root, ((f"folder {f.name!r}", composed(f.name)) for f in classes))
+    check_class_names(root, ((f"folder {f.name!r}", composed(f.name)) for f in classes))
     return LabelledImages(
         files=[file for files in classes.values() for file in files],
         labels=[composed(folder.name) for folder, files in classes.items() for _ in files],
@@ -71,7 +71,7 @@ def _from_table(table: Path) -> LabelledImages:
                 raise ValueError(f"{table}, line {row.line}: the {column} is missing")
 
     labels = [composed(row.cells["label"]) for row in rows]
-    _check_class_names(table, zip((f"line {row.line}" for row in rows), labels, strict=True))
+    check_class_names(table, zip((f"line {row.line}" for row in rows), labels, strict=True))
     files = _locate_files(table, rows)
     _check_listed_once(table, rows, files)
     _check_groups_whole(table, rows)
@@ -93,7 +93,8 @@ def folded(name: str) -> str:
     return " ".join(composed(name).casefold().split())
 
 
-def _check_class_names(source: Path, places_and_labels: Iterable[tuple[str, str]]) -> None:
+def check_class_names(source: Path, places_and_labels: Iterable[tuple[str, str]]) -> None:
+    """Refuse a reserved name, control characters, and two spellings of one class."""
     spellings: dict[str, tuple[str, str]] = {}
     for place, label in places_and_labels:
         key = folded(label)
@@ -115,8 +116,8 @@ def _check_class_names(source: Path, places_and_labels: Iterable[tuple[str, str]
 
 
 def _locate_files(table: Path, rows: list[Row]) -> list[Path]:
-    list_folder = cache(_names_by_folded_name)
-    files = [_locate(table.parent, row.cells["file"], list_folder) for row in rows]
+    list_folder = cache(names_by_folded_name)
+    files = [locate(table.parent, row.cells["file"], list_folder) for row in rows]
     missing = [row for row, file in zip(rows, files, strict=True) if file is None]
     if missing:
         others = f", nor {len(missing) - 1} more of the {len(rows)} listed" if missing[1:] else ""
@@ -127,7 +128,7 @@ def _locate_files(table: Path, rows: list[Row]) -> list[Path]:
     return [file for file in files if file is not None]
 
 
-def _locate(
+def locate(
     base: Path, typed: str, list_folder: Callable[[Path], dict[str, list[str]]]
 ) -> Path | None:
     """Find a file as Windows or macOS would: either slash, any letter case, either accent form."""
@@ -144,7 +145,8 @@ def _locate(
     return path if path.is_file() else None
 
 
-def _names_by_folded_name(folder: Path) -> dict[str, list[str]]:
+def names_by_folded_name(folder: Path) -> dict[str, list[str]]:
+    """List a folder for `locate`."""
     names: dict[str, list[str]] = {}
     for path in folder.iterdir() if folder.is_dir() else ():
         names.setdefault(folded(path.name), []).append(path.name)

@@ -1,0 +1,102 @@
+"""What every format is read into, and the checks that they share."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._extras import requires
+from ..labels import composed
+
+with requires("lab"):
+    from PIL import ExifTags, Image
+
+# Roboflow names each augmented copy of an image <name>.rf.<hash>.
+_ROBOFLOW_COPY = re.compile(r"\.rf\.\w+$")
+
+
+class AnnotatedField(NamedTuple):
+    """An image in which every grain is marked."""
+
+    file: Path
+    boxes: NDArray[np.float64]
+    """(n, 4): x, y, width and height in pixels, within the image."""
+    labels: list[str]
+    group: str
+    """Shared by fields that show the same grains, and so stay on one side of a split."""
+
+
+class Mark(NamedTuple):
+    """One marked grain."""
+
+    place: str
+    """For messages: "line 3"."""
+    label: str
+    points: NDArray[np.float64]
+    """(n, 2): x and y of points whose bounds are the box."""
+
+
+class MarkedImage(NamedTuple):
+    """What one annotation file says of one image."""
+
+    source: Path
+    image: Path
+    marks: list[Mark]
+    stated_size: tuple[object, object] = (None, None)
+    """The width and height that the points were drawn on, where the format gives them."""
+    relative: bool = False
+    """Whether the points are shares of the width and height."""
+
+
+def mark(source: Path, place: str, label: object, points: object) -> Mark:
+    """Check a class name and a list of [x, y] as a file has them. A third coordinate is dropped."""
+    if not isinstance(label, str | int) or not (name := composed(str(label)).strip()):
+        raise ValueError(f"{source}, {place}: the class name is missing")
+    try:
+        array = np.array(points, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        array = np.empty(0)
+    if array.ndim != 2 or min(array.shape) < 2 or not np.isfinite(array).all():
+        raise ValueError(
+            f"{source}, {place}: expected two or more points of x and y, not {str(points)[:60]}"
+        )
+    return Mark(place, name, array[:, :2])
+
+
+def to_field(marked: MarkedImage) -> AnnotatedField:
+    """Box each mark within the image. A mark that repeats another counts once."""
+    size = _size(marked.image)
+    if all(marked.stated_size) and marked.stated_size != size:
+        width, height = marked.stated_size
+        raise ValueError(
+            f"{marked.source}: drawn on {width!r} x {height!r} pixels, but {marked.image} has "
+            f"{size[0]} x {size[1]}; use the image as it was annotated"
+        )
+    grains = dict.fromkeys(_boxes(marked, size))
+    return AnnotatedField(
+        file=marked.image,
+        boxes=np.array([box for _, box in grains], dtype=np.float64).reshape(-1, 4),
+        labels=[label for label, _ in grains],
+        group=str(marked.image.with_name(_ROBOFLOW_COPY.sub("", marked.image.stem))),
+    )
+
+
+def _boxes(marked: MarkedImage, size: tuple[int, int]) -> Iterable[tuple[str, tuple[float, ...]]]:
+    for place, label, points in marked.marks:
+        inside = (points * (size if marked.relative else 1)).clip(0, size)
+        box = (*inside.min(axis=0), *np.ptp(inside, axis=0))
+        if min(box[2:]) <= 0:
+            raise ValueError(
+                f"{marked.source}, {place}: the shape covers none of the {size[0]} x {size[1]} "
+                f"pixels of {marked.image.name}; redraw or remove it"
+            )
+        yield label, box
+
+
+def _size(image: Path) -> tuple[int, int]:
+    with Image.open(image) as opened:
+        turned = opened.format != "PNG" and opened.getexif().get(ExifTags.Base.Orientation, 1) > 4
+        return (opened.height, opened.width) if turned else opened.size

@@ -1,0 +1,141 @@
+"""Ultralytics' YOLO format: a data.yaml, and for each image a text file of boxes or polygons."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from ..._extras import requires
+from ..images import find_images
+from ..labels import check_class_names, composed
+from .documents import Finder, Record, read_text
+from .fields import Mark, MarkedImage, mark
+
+with requires("lab"):
+    import yaml
+
+_log = logging.getLogger(__name__)
+
+SUFFIXES = (".yaml", ".yml")
+# The parser reads about this much in a few seconds; 20,000 class names fit.
+MAX_YAML_BYTES = 2**20
+_KEYS = {"train": ("train",), "test": ("val", "validation", "valid")}
+# A box may hang over the edge, but a number past this is in pixels.
+_LARGEST_SHARE = 1.5
+
+
+def read_settings(path: Path) -> Record:
+    """Read a data.yaml. Every value stays text, so a class may be named "no" or "1.10"."""
+    try:
+        settings = yaml.load(read_text(path, MAX_YAML_BYTES), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ValueError(f"{path}: not valid YAML ({' '.join(str(error).split())})") from None
+    if not isinstance(settings, dict) or "names" not in settings:
+        raise ValueError(f"{path}: not a YOLO data.yaml, which lists its classes under 'names'")
+    return settings
+
+
+def entries(settings: Record, split: str) -> list[str]:
+    """Return the folders and lists of images in a split; none if the file leaves it out."""
+    value = next((settings[key] for key in _KEYS[split] if key in settings), [])
+    listed = value if isinstance(value, list) else [value]
+    return [entry for entry in listed if isinstance(entry, str) and entry not in ("", "~", "null")]
+
+
+def read_yolo(path: Path, split: str) -> Iterator[MarkedImage]:
+    """Yield the `train` images for "train", and the `val` ones for "test"."""
+    settings, finder = read_settings(path), Finder()
+    names, key = _names(path, settings), _KEYS[split][0]
+    if not (listed := entries(settings, split)):
+        raise ValueError(f"{path}: {key!r} names no folder or list of images")
+    roots = _roots(path, settings)
+    images = find_images(file for entry in listed for file in _expand(path, roots, entry, finder))
+    sources = [finder.first(_label_folders(image), f"{image.stem}.txt") for image in images]
+    if not any(sources):
+        raise ValueError(
+            f"{path}: none of the {len(images)} images in {key!r} has a label file; "
+            "those of images/a.jpg belong in labels/a.txt"
+        )
+    if bare := [image for image, source in zip(images, sources, strict=True) if not source]:
+        _log.warning(
+            "warning: taking %d of the images, such as %s, to hold no grain: no label file",
+            len(bare),
+            bare[0],
+        )
+    for image, source in zip(images, sources, strict=True):
+        marks = list(_marks(source, names)) if source else []
+        yield MarkedImage(source or path, image, marks, relative=True)
+
+
+def _names(path: Path, settings: Record) -> dict[str, str]:
+    """Return each class's name by its number."""
+    given = settings["names"]
+    names = {str(n): name for n, name in enumerate(given)} if isinstance(given, list) else given
+    if not isinstance(names, dict) or not all(isinstance(name, str) for name in names.values()):
+        raise ValueError(f"{path}: 'names' must be a list of names, or map numbers to names")
+    if settings.get("nc", str(len(names))) != str(len(names)):
+        raise ValueError(f"{path}: 'nc' is not {len(names)}, the number of 'names'")
+    check_class_names(path, ((f"class {n}", composed(name)) for n, name in names.items()))
+    return names
+
+
+def _roots(path: Path, settings: Record) -> list[Path]:
+    """`path:` is often absolute on another machine, or relative to a folder of data sets."""
+    root = settings.get("path")
+    if not root or not isinstance(root, str):
+        return [path.parent]
+    stated = PureWindowsPath(root).as_posix()
+    return [path.parent / stated, path.parent / ".." / stated, path.parent]
+
+
+def _expand(path: Path, roots: list[Path], entry: str, finder: Finder) -> Iterator[Path]:
+    """Yield the folder that an entry names, or the images in the list that it names."""
+    typed = PureWindowsPath(entry).as_posix()
+    # Roboflow writes ../train/images for a folder that lies beside the file.
+    places = (root / name for root in roots for name in (typed.removeprefix("../"), typed))
+    found = next((place for place in places if place.exists()), None)
+    if found is None:
+        raise ValueError(f"{path}: cannot find {entry!r}; paths are relative to 'path' or the file")
+    if found.is_dir() or found.suffix.lower() != ".txt":
+        yield found
+        return
+    for number, line in enumerate(read_text(found).splitlines(), start=1):
+        if name := line.strip():
+            if (image := finder.first([found.parent, *roots], name)) is None:
+                raise ValueError(f"{found}, line {number}: cannot find the image {name!r}")
+            yield image
+
+
+def _label_folders(image: Path) -> list[Path]:
+    """The image's folder with its last "images" changed to "labels", then that folder itself."""
+    parts = image.absolute().parent.parts
+    at = [index for index, part in enumerate(parts) if part.lower() == "images"]
+    return [*(Path(*parts[:i], "labels", *parts[i + 1 :]) for i in at[-1:]), image.parent]
+
+
+def _marks(source: Path, names: dict[str, str]) -> Iterator[Mark]:
+    for number, line in enumerate(read_text(source).splitlines(), start=1):
+        if not line.strip():
+            continue
+        place = f"line {number}"
+        try:
+            kind, *values = map(float, line.split())
+        except ValueError:
+            values = []
+        if len(values) < 4 or len(values) % 2:
+            raise ValueError(
+                f"{source}, {place}: expected a class number, then a box's centre, width and "
+                f"height or a polygon's corners, separated by spaces; found {line[:60]!r}"
+            )
+        if f"{kind:g}" not in names:
+            raise ValueError(f"{source}, {place}: class {kind:g} is not among the 'names'")
+        if abs(largest := max(values, key=abs)) > _LARGEST_SHARE:
+            raise ValueError(
+                f"{source}, {place}: {largest:g} is not from 0 to 1; "
+                "divide pixels by the image's width and height"
+            )
+        points = np.reshape(values, (-1, 2))
+        if len(points) == 2:
+            points = points[0] + np.outer([-0.5, 0.5], points[1].clip(0))
+        yield mark(source, place, names[f"{kind:g}"], points)
