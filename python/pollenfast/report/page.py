@@ -23,7 +23,12 @@ def render_page(template: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        jpeg=_jpeg, log=math.log, percent=_percent, thumbnail=_thumbnail, thousands="{:,}".format
+        jpeg=_jpeg,
+        jpeg_uri=_jpeg_uri,
+        log=math.log,
+        percent=_percent,
+        thumbnail=_thumbnail,
+        thousands="{:,}".format,
     )
     return environment.get_template(template).render(values)
 
@@ -41,4 +46,8 @@ def _thumbnail(pixels: NDArray[np.uint8]) -> str:
 def _jpeg(pixels: NDArray[np.uint8]) -> str:
     encoded = BytesIO()
     Image.fromarray(pixels).save(encoded, format="JPEG", quality=80, optimize=True)
-    return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
+    return _jpeg_uri(encoded.getvalue())
+
+
+def _jpeg_uri(jpeg: bytes) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
