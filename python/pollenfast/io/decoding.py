@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 import numpy as np
@@ -16,7 +16,7 @@ with requires("lab"):
     from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 _PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF")
-_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # Where a PNG file states its bits a sample.
 _PNG_DEPTH_OFFSET = 24
 # Pillow modes whose samples are grey or RGB as they stand.
@@ -31,16 +31,23 @@ _REGION_BRIGHTNESS_SPREAD = 0.02
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
+@dataclass(frozen=True)
+class Header:
+    """The shape and depth of the planes that `decode` would return."""
+
+    n_planes: int
+    height: int
+    width: int
+    is_16_bit: bool
+
+
 def decode(file: BinaryIO) -> Planes:
     """Decode a JPEG, PNG, TIFF, BMP, GIF or WebP file at its full depth."""
-    start = file.read(_PNG_DEPTH_OFFSET + 1)
-    if not start:
-        raise ValueError("the file is empty")
-    file.seek(0)
-    if start.startswith(_TIFF_SIGNATURES):
+    start = _first_bytes(file)
+    if start.startswith(TIFF_SIGNATURES):
         return _decode_tiff(file)
     with _open(file) as image:
-        if image.format != "PNG" or start[_PNG_DEPTH_OFFSET] != 16 or image.mode == "I;16":
+        if not _is_16_bit(image, start) or image.mode == "I;16":
             return from_pillow(image)
         # Pillow keeps only the high byte of 16-bit colour, which is near black for 12-bit data.
         check_size(1, image.height, image.width)
@@ -51,9 +58,20 @@ def decode(file: BinaryIO) -> Planes:
         return Planes(_upright(imagecodecs.png_decode(file.read())[np.newaxis], orientation))
 
 
+def decode_header(file: BinaryIO) -> Header:
+    """Describe a JPEG, PNG, BMP, GIF or WebP file without decoding its pixels."""
+    start = _first_bytes(file)
+    with _open(file) as image:
+        # PNG's own `getexif` decodes the picture, in case that EXIF data follow it.
+        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+        outline = np.empty((_count_frames(image), image.height, image.width, 0))
+        n_planes, height, width, _ = _upright(outline, orientation).shape
+        return Header(n_planes, height, width, _is_16_bit(image, start))
+
+
 def decode_pixel_size(file: BinaryIO) -> float | None:
     """Return the `pixel_size` that `decode` would, from the header alone."""
-    if not file.read(4).startswith(_TIFF_SIGNATURES):
+    if not file.read(4).startswith(TIFF_SIGNATURES):
         return None
     file.seek(0)
     with tifffile.TiffFile(file) as tiff:
@@ -62,8 +80,7 @@ def decode_pixel_size(file: BinaryIO) -> float | None:
 
 def from_pillow(image: Image.Image) -> Planes:
     """Return the frames of a Pillow image as planes."""
-    # A camera's JPEG may carry previews and gain maps as further frames.
-    n_frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+    n_frames = _count_frames(image)
     check_size(n_frames, image.height, image.width)
     if n_frames == 1:
         samples = _frame_samples(image)[np.newaxis]
@@ -72,6 +89,23 @@ def from_pillow(image: Image.Image) -> Planes:
         frames = (frame for frame in ImageSequence.Iterator(image) if frame.size == size)
         samples = np.stack([np.asarray(frame.convert("RGBA")) for frame in frames])
     return Planes(_upright(samples, _orientation(image)))
+
+
+def _first_bytes(file: BinaryIO) -> bytes:
+    start = file.read(_PNG_DEPTH_OFFSET + 1)
+    if not start:
+        raise ValueError("the file is empty")
+    file.seek(0)
+    return start
+
+
+def _is_16_bit(image: Image.Image, start: bytes) -> bool:
+    return image.format == "PNG" and start[_PNG_DEPTH_OFFSET] == 16
+
+
+def _count_frames(image: Image.Image) -> int:
+    # A camera's JPEG may carry previews and gain maps as further frames.
+    return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
 
 
 def _open(file: BinaryIO) -> Image.Image:
@@ -142,18 +176,19 @@ def _tiff_planes(tiff: tifffile.TiffFile, file: BinaryIO) -> Planes:
 def _full_size_pages(tiff: tifffile.TiffFile) -> list[tifffile.TiffPage]:
     """Return the pages that are no thumbnails, having checked that they are whole and not huge."""
     pages = [page.aspage() for page in tiff.pages]
-    if not pages or _is_cut_off(tiff, pages):
+    if not pages or is_cut_off(tiff, pages):
         raise ValueError("the file is truncated")
     largest = max(pages, key=lambda page: page.imagelength * page.imagewidth)
     pages = [page for page in pages if (page.shape, page.dtype) == (largest.shape, largest.dtype)]
     n_planes = len(pages) * largest.imagedepth
-    if _samples_are_planes(largest):
+    if samples_are_planes(largest):
         n_planes *= largest.samplesperpixel
     check_size(n_planes, largest.imagelength, largest.imagewidth)
     return pages
 
 
-def _is_cut_off(tiff: tifffile.TiffFile, pages: list[tifffile.TiffPage]) -> bool:
+def is_cut_off(tiff: tifffile.TiffFile, pages: list[tifffile.TiffPage]) -> bool:
+    """Whether the file ends before its list of pages does, or before their pixels do."""
     # tifffile reads what it can of such a file. In a whole one the last page links to zero.
     handle, link_size = tiff.filehandle, tiff.tiff.offsetsize
     handle.seek(tiff.pages.next_page_offset or 0)
@@ -164,11 +199,16 @@ def _is_cut_off(tiff: tifffile.TiffFile, pages: list[tifffile.TiffPage]) -> bool
     )
 
 
+def may_tag_planes_as_colour(tiff: tifffile.TiffFile) -> bool:
+    """Whether the header leaves open if the first page's samples are colours or focal planes."""
+    return tiff.pages.first.axes == "SYX" and bool(tiff.shaped_metadata)
+
+
 def _is_stack_tagged_as_colour(tiff: tifffile.TiffFile, samples: np.ndarray) -> bool:
     """Spot three or four planes that ``tifffile.imwrite`` has, by default, called RGB or RGBA."""
-    if len(samples) > 1 or tiff.pages.first.axes != "SYX" or not tiff.shaped_metadata:
+    if len(samples) > 1 or not may_tag_planes_as_colour(tiff):
         return False
-    if axes := tiff.shaped_metadata[0].get("axes"):
+    if axes := (tiff.shaped_metadata or [{}])[0].get("axes"):
         return axes.endswith("ZYX")
     means = samples.mean(axis=(0, 1, 2), dtype=np.float64)
     regional_spreads = [
@@ -187,12 +227,12 @@ def _deep_palette(page: tifffile.TiffPage) -> bool:
     return page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.dtype == np.uint16
 
 
-def _has_alpha(page: tifffile.TiffPage) -> bool:
+def has_alpha(page: tifffile.TiffPage) -> bool:
     return len(page.extrasamples) == 1 and page.extrasamples[0] != tifffile.EXTRASAMPLE.UNSPECIFIED
 
 
-def _samples_are_planes(page: tifffile.TiffPage) -> bool:
-    return page.photometric in _GREY and not _has_alpha(page)
+def samples_are_planes(page: tifffile.TiffPage) -> bool:
+    return page.photometric in _GREY and not has_alpha(page)
 
 
 def _page_samples(page: tifffile.TiffPage) -> np.ndarray:
@@ -201,14 +241,18 @@ def _page_samples(page: tifffile.TiffPage) -> np.ndarray:
     samples = samples.reshape(*samples.shape[:3], -1)
     if _deep_palette(page):
         return np.transpose(page.tags["ColorMap"].value)[samples[..., 0]]
-    if _samples_are_planes(page):
+    if samples_are_planes(page):
         return np.moveaxis(samples, -1, 1).reshape(-1, *samples.shape[1:3], 1)
-    return samples if _has_alpha(page) else samples[..., :3]
+    return samples if has_alpha(page) else samples[..., :3]
 
 
 def _stated_white(page: tifffile.TiffPage, ome_xml: str) -> int | None:
     """Return the white level, where the file says that samples do not fill whole bytes."""
     significant = re.search(r'SignificantBits="(\d\d?)"', ome_xml)
-    bits = int(significant[1]) if significant else page.bitspersample
+    return white_of_depth(int(significant[1]) if significant else page.bitspersample)
+
+
+def white_of_depth(bits: object) -> int | None:
+    """Return the white level that a stated number of bits gives, if it tells anything."""
     # A stated 16 tells nothing: converters write it whatever the camera's depth was.
     return 2**bits - 1 if isinstance(bits, int) and bits % 8 else None

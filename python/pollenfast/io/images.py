@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._extras import requires
+from .._extras import MissingExtra, requires
 from .decoding import decode, decode_pixel_size, from_pillow
 from .pixels import Planes, check_size, to_rgb
 
@@ -18,7 +18,7 @@ with requires("lab"):
 _READABLE = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp"}
 # These are found too, so that they are named as unreadable and not passed over in silence.
 _UNREADABLE = {".heic", ".heif", ".avif", ".jp2", ".jxl", ".pgm", ".ppm", ".czi", ".nd2", ".lif"}
-_SUFFIXES = tuple(_READABLE | _UNREADABLE)
+IMAGE_SUFFIXES = tuple(_READABLE | _UNREADABLE)
 # What archivers, Windows and network drives leave behind, besides names that start with a dot.
 _JUNK = {"__macosx", "__pycache__", "$recycle.bin", "system volume information", "@eadir"}
 
@@ -40,10 +40,16 @@ def read_image(path: str | os.PathLike[str]) -> NDArray[np.float32]:
 @contextmanager
 def open_planes(path: str | os.PathLike[str]) -> Iterator[Planes]:
     """Decode a file. An error in that, or in the `with` block, becomes `UnreadableImage`."""
+    with blaming(path), Path(path).open("rb") as file:
+        yield decode(file)
+
+
+@contextmanager
+def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn an error in the `with` block into an `UnreadableImage` that names `path`."""
     try:
-        with Path(path).open("rb") as file:
-            yield decode(file)
-    except MemoryError:
+        yield
+    except (MemoryError, MissingExtra, UnreadableImage):
         raise
     except Exception as error:  # On damaged bytes the decoders raise errors of every type.
         raise UnreadableImage(f"{path}: {_cause(error)}") from error
@@ -93,7 +99,10 @@ def as_planes(array: ArrayLike | Image.Image) -> Planes:
     return Planes(samples)
 
 
-def find_images(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
+def find_images(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    suffixes: tuple[str, ...] = IMAGE_SUFFIXES,
+) -> list[Path]:
     """List the given files and the images anywhere under the given folders, each once.
 
     Folders are read in order of name, without hidden and system files. A file that is given by
@@ -103,7 +112,7 @@ def find_images(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         path.stat()
         if path.is_dir():
-            for location, image in _walk(path, ()):
+            for location, image in _walk(path, (), suffixes):
                 found.setdefault(location, image)
         else:
             found.setdefault(str(path.parent.resolve() / path.name), path)
@@ -117,15 +126,17 @@ def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(kept, key=lambda entry: entry.name)
 
 
-def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
+def _walk(
+    folder: Path, ancestors: tuple[Path, ...], suffixes: tuple[str, ...]
+) -> Iterator[tuple[str, Path]]:
     """Yield each image's location, which is the same by any route, and its path from `folder`."""
     real = folder.resolve()
     if real in ancestors:  # A link back to a folder above.
         return
     for entry in visible_entries(folder):
         if entry.is_dir():
-            yield from _walk(folder / entry.name, (*ancestors, real))
-        elif entry.name.lower().endswith(_SUFFIXES):
+            yield from _walk(folder / entry.name, (*ancestors, real), suffixes)
+        elif entry.name.lower().endswith(suffixes):
             yield f"{real}{os.sep}{entry.name}", folder / entry.name
 
 

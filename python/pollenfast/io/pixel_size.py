@@ -36,7 +36,11 @@ def stated_pixel_size(tiff: tifffile.TiffFile) -> float | None:
     OME, ImageJ, Aperio and Hamamatsu metadata count. Raises ValueError if what they state cannot
     be used: pixels that are not square, several sizes, an unknown unit, or no number.
     """
-    sides = _ome(tiff) or _imagej(tiff) or _aperio(tiff) or _hamamatsu(tiff)
+    return square_side(_ome(tiff) or _imagej(tiff) or _aperio(tiff) or _hamamatsu(tiff))
+
+
+def square_side(sides: _Sides | None) -> float | None:
+    """Return one side for a pixel's width and height in µm, or None if they are no calibration."""
     if sides is None or not all(0 < side <= _COARSEST for side in sides):
         return None
     x, y = sides
@@ -45,20 +49,26 @@ def stated_pixel_size(tiff: tifffile.TiffFile) -> float | None:
     return x if x == y else math.sqrt(x * y)
 
 
-def _ome(tiff: tifffile.TiffFile) -> _Sides | None:
-    if not tiff.ome_metadata:
-        return None
+def ome_root(tiff: tifffile.TiffFile) -> ElementTree.Element:
+    """Return the OME metadata of a file, from wherever its set of files keeps them."""
     try:
-        root = ElementTree.fromstring(tiff.ome_metadata)
+        root = ElementTree.fromstring(tiff.ome_metadata or "")
         if (link := root.find("{*}BinaryOnly")) is not None:
             root = _linked_ome(tiff, link.get("MetadataFile", ""))
     except (ElementTree.ParseError, OSError, tifffile.TiffFileError) as error:
         raise ValueError(f"its OME metadata cannot be read ({error})") from error
+    return root
+
+
+def _ome(tiff: tifffile.TiffFile) -> _Sides | None:
+    if not tiff.ome_metadata:
+        return None
+    root = ome_root(tiff)
     # A slide's label and overview are images too, with pixels of other sizes.
     images = [pixels.attrib for pixels in root.iterfind("{*}Image/{*}Pixels")]
     areas = [_number(image.get("SizeX", 0)) * _number(image.get("SizeY", 0)) for image in images]
     largest = max(areas, default=0)
-    found = {_ome_sides(image) for image, a in zip(images, areas, strict=True) if a == largest}
+    found = {ome_sides(image) for image, a in zip(images, areas, strict=True) if a == largest}
     if len(found) > 1:
         raise ValueError("its images have different pixel sizes")
     return next(iter(found), None)
@@ -73,9 +83,10 @@ def _linked_ome(tiff: tifffile.TiffFile, name: str) -> ElementTree.Element:
         return ElementTree.fromstring(master.ome_metadata or "")
 
 
-def _ome_sides(pixels: dict[str, str]) -> _Sides | None:
+def ome_sides(pixels: dict[str, str]) -> _Sides | None:
+    """Return a pixel's width and height in µm from the attributes of an OME Pixels element."""
     sides = [
-        _number(pixels[key]) * _micrometres(pixels.get(f"{key}Unit", "µm"))
+        _number(pixels[key]) * micrometres(pixels.get(f"{key}Unit", "µm"))
         for key in ("PhysicalSizeX", "PhysicalSizeY")
         if key in pixels
     ]
@@ -85,7 +96,7 @@ def _ome_sides(pixels: dict[str, str]) -> _Sides | None:
 def _imagej(tiff: tifffile.TiffFile) -> _Sides | None:
     metadata = tiff.imagej_metadata or {}
     unit = metadata.get("unit", "")
-    return _from_resolution(tiff, _micrometres(unit), _micrometres(metadata.get("yunit", unit)))
+    return _from_resolution(tiff, micrometres(unit), micrometres(metadata.get("yunit", unit)))
 
 
 def _aperio(tiff: tifffile.TiffFile) -> _Sides | None:
@@ -112,7 +123,7 @@ def _from_resolution(tiff: tifffile.TiffFile, x_unit: float, y_unit: float) -> _
     return (x_unit / x, y_unit / y) if x and y else None
 
 
-def _micrometres(unit: object) -> float:
+def micrometres(unit: object) -> float:
     """Return the length of a unit, or 0 for one that is no calibration."""
     # NFKC merges the two signs for micro, and the two for ångström.
     name = unicodedata.normalize("NFKC", str(unit)).strip().lower()

@@ -44,17 +44,21 @@ def to_rgb(planes: Planes) -> NDArray[np.float32]:
     """Return the sharpest plane as a new (height, width, 3) array in [0, 1]."""
     n_colours = 3 if planes.samples.shape[-1] >= 3 else 1
     colours = planes.samples[..., :n_colours]
-    black, white = _levels(colours, planes.white)
+    black, white = find_levels(colours, planes.white)
     index = sharpest_plane(colours)
 
-    picture = _scale(colours[index], black, white)
+    picture = to_unit(colours[index], black, white)
     if planes.inverted:
         picture = 1 - picture
     alpha = planes.samples[index, ..., n_colours:]
     if alpha.any():  # Some cameras pad RGB with a fourth channel of zeros.
-        opacity = _scale(alpha, *_levels(alpha))
-        picture = picture * opacity + (1 - opacity)  # Over white, like the light behind a slide.
+        picture = over_white(picture, to_unit(alpha, *find_levels(alpha)))
     return picture if n_colours == 3 else np.concatenate([picture] * 3, axis=-1)
+
+
+def over_white(picture: NDArray[np.float32], opacity: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Lay a picture over white, like the light behind a slide. Both are in [0, 1]."""
+    return picture * opacity + (1 - opacity)
 
 
 def to_bytes(planes: Planes) -> NDArray[np.uint8]:
@@ -82,7 +86,7 @@ def _focus(plane: np.ndarray) -> float:
     return np.square(grey[2:] - grey[:-2]).sum() + np.square(grey[:, 2:] - grey[:, :-2]).sum()
 
 
-def _levels(samples: np.ndarray, stated_white: int | None = None) -> tuple[float, float]:
+def find_levels(samples: np.ndarray, stated_white: int | None = None) -> tuple[float, float]:
     """Return the values that stand for black and for white."""
     if samples.dtype == np.bool_:
         return 0, 1
@@ -115,7 +119,8 @@ def _is_widened(values: np.ndarray, white: int) -> bool:
     )
 
 
-def _scale(samples: np.ndarray, black: float, white: float) -> NDArray[np.float32]:
+def to_unit(samples: np.ndarray, black: float, white: float) -> NDArray[np.float32]:
+    """Return new samples in [0, 1]."""
     if black:
         samples = samples.astype(np.float64) - black
     picture = np.divide(samples, white - black, dtype=np.float32, order="C")

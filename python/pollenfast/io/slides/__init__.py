@@ -1,0 +1,1 @@
+"""Fields, focal stacks and whole slides, read a region at a time."""

@@ -1,0 +1,122 @@
+"""Where the fields of a sample lie on its common frame: from metadata, or from a table."""
+
+import math
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from ..tables import Row, read_table
+from .stack import Stack
+
+Offset = tuple[float, float]
+# How many names a message lists.
+_LISTED = 5
+
+
+def stated_offsets(stacks: Sequence[Stack]) -> Sequence[Offset | None]:
+    """Return the offsets that metadata give, which is for every field or for none."""
+    unknown = [None] * len(stacks)
+    if len(stacks) < 2:
+        return unknown
+    if all(stack.corner and stack.files == stacks[0].files for stack in stacks):
+        corners = np.array([stack.corner for stack in stacks], float)
+    elif all(stack.stage for stack in stacks) and (side := _common_side(stacks)):
+        centres = np.array([stack.stage for stack in stacks]) / side
+        # A microscope with no motorised stage writes one position into every file.
+        if not np.isfinite(centres).all() or not np.ptp(centres, axis=0).any():
+            return unknown
+        corners = centres - [(stack.width / 2, stack.height / 2) for stack in stacks]
+    else:
+        return unknown
+    return [(x, y) for x, y in np.rint(corners - corners.min(axis=0)).tolist()]
+
+
+def listed_offsets(
+    table: Path, sample: Path, names: Sequence[str], aliases: Sequence[Collection[str]]
+) -> list[Offset | None]:
+    """Return the offset that a `file,x,y` table gives to each of `names`.
+
+    `aliases` has the paths from the sample's folder that stand for each field, and after those,
+    for each field that cannot be read. One table serves several samples if each `file` starts
+    with its sample's folder.
+    """
+    owners: dict[str, set[int]] = defaultdict(set)
+    for index, paths in enumerate(aliases):
+        for path in map(_normal, paths):
+            owners[path].add(index)
+    for index, paths in enumerate(aliases):  # A bare name will do where it is unique.
+        for name in {PurePosixPath(_normal(path)).name for path in paths}:
+            owners[f"//{name}"].add(index)
+
+    rows = _own_rows(read_table(table, ("file", "x", "y")), sample)
+    offsets: dict[int, Offset] = {}
+    strays = []
+    for file, row in rows:
+        found = owners.get(file) or owners.get(f"//{file}") or set()
+        if len(found) > 1:
+            raise ValueError(
+                f"{table}, line {row.line}: {row.cells['file']!r} stands for {len(found)} fields; "
+                f"name one, such as {names[min(min(found), len(names) - 1)]!r}"
+            )
+        offset = _number(table, row, "x"), _number(table, row, "y")
+        if not found:
+            strays.append(f"{row.cells['file']!r} (line {row.line})")
+        elif offsets.setdefault(min(found), offset) != offset:
+            raise ValueError(
+                f"{table}, line {row.line}: a second position for {row.cells['file']!r}"
+            )
+    missing = [repr(name) for index, name in enumerate(names) if index not in offsets]
+    faults = [f"no file in {sample} for {_some(strays)}"] if strays else []
+    if missing and len(names) > 1:
+        faults.append(f"no row for {_some(missing)} of {sample}")
+    if faults:
+        raise ValueError(f"{table}: {'; '.join(faults)}")
+    return [offsets.get(index) for index in range(len(names))]
+
+
+def _common_side(stacks: Sequence[Stack]) -> float | None:
+    sides = [stack.pixel_size.side or 0 for stack in stacks]
+    return sides[0] if math.isclose(min(sides), max(sides), rel_tol=1e-3) else None
+
+
+def _own_rows(rows: list[Row], sample: Path) -> list[tuple[str, Row]]:
+    """Return a sample's rows with their paths from its folder, if they name folders, or all."""
+    files = [(_normal(row.cells["file"]), row) for row in rows]
+    if not sample.is_dir():
+        name = _normal(sample.name)
+        own = [(file.rpartition("/")[2], row) for file, row in files]
+        return [(file, row) for file, row in own if name in (file, file.rpartition("#")[0])]
+    folder = f"/{_normal(sample.resolve().name)}/"
+    own = [(f"/{file}".partition(folder)[2], row) for file, row in files]
+    return [(file, row) for file, row in own if file] or files
+
+
+def _normal(path: str) -> str:
+    return PurePosixPath(
+        unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
+    ).as_posix()
+
+
+def _number(table: Path, row: Row, column: str) -> float:
+    text = row.cells[column]
+    try:
+        value = float(text.replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise ValueError(f"{table}, line {row.line}: {column} must be a number, not {text!r}")
+    whole, comma, rest = text.lstrip("+-").partition(",")
+    if comma and len(rest) == 3 and len(whole) <= 3 and whole != "0":
+        raise ValueError(
+            f"{table}, line {row.line}: the comma in {column} = {text!r} may mark thousands or "
+            "decimals; write the number without it"
+        )
+    return value
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more

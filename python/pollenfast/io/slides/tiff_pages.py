@@ -1,0 +1,160 @@
+"""A region of a TIFF page, from only those tiles, strips or rows that it touches."""
+
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import product
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from ..._extras import requires
+from ..decoding import has_alpha, is_cut_off, samples_are_planes, white_of_depth
+from .cache import Version, decoded
+from .stack import Depth, Region, check_decodable
+
+with requires("lab"):
+    import tifffile
+    from tifffile import COMPRESSION, PHOTOMETRIC
+
+# A slide's table of tiles takes a few megabytes a plane, and milliseconds to read again.
+_CACHED_FILES = 16
+# These decoders turn YCbCr into RGB themselves.
+_DECODED_TO_RGB = (
+    COMPRESSION.JPEG,
+    COMPRESSION.OJPEG,
+    COMPRESSION.APERIO_JP2000_YCBC,
+    COMPRESSION.JPEG2000,
+)
+
+
+@dataclass(frozen=True)
+class PageLayer:
+    """A page of a TIFF file. Each read has its own handle, so threads and forks share none."""
+
+    file: Path
+    index: int
+    following: int = 0
+    """In a file that lists only its first picture, how many pictures after it this one lies."""
+
+    def read(self, region: Region) -> np.ndarray:
+        version = Version.of(self.file)
+        page = _pages(version)[self.index]
+        n_separate, *_, n_interleaved = page.shaped
+        shape = (n_separate, region.height, region.width, n_interleaved)
+        with self.file.open("rb", buffering=0) as file:
+            if _is_raw(page):
+                samples = np.zeros(shape, page.parent.byteorder + dtype_of(page).char)
+                _read_rows(file, page, self.following * page.nbytes, region, samples)
+            else:
+                samples = np.zeros(shape, page.dtype)
+                _read_segments(file, page, version, region, samples)
+        samples = np.moveaxis(samples, 0, -1).reshape(region.height, region.width, -1)
+        return (samples if has_alpha(page) else samples[..., :3]).astype(page.dtype, copy=False)
+
+
+def pages_of(path: Path) -> list[tifffile.TiffPage]:
+    """Return the headers of a file's pages, having checked that the file is whole."""
+    return _pages(Version.of(path))
+
+
+def is_plain(page: tifffile.TiffPage) -> bool:
+    """Whether a page is one upright grey or RGB picture, which `PageLayer` can read."""
+    if page.photometric == PHOTOMETRIC.YCBCR:
+        has_colours = page.compression in _DECODED_TO_RGB
+    elif samples_are_planes(page):
+        has_colours = page.samplesperpixel == 1
+    else:
+        has_colours = page.photometric <= PHOTOMETRIC.RGB
+    is_upright = page.tags.valueof("Orientation", 1) == 1
+    return has_colours and is_upright and page.imagedepth == 1 and dtype_of(page).kind in "iuf"
+
+
+def check_readable(page: tifffile.TiffPage) -> None:
+    """Refuse a page that `PageLayer` cannot read."""
+    if not is_plain(page):
+        raise ValueError(
+            "its pixels are not plain upright grey or RGB; save it as a grey or RGB TIFF"
+        )
+    if not _is_raw(page):
+        check_decodable(1, *_segment_shape(page))
+
+
+def depth_of(page: tifffile.TiffPage, significant_bits: int | None = None) -> Depth:
+    """Return how a page's samples stand for light."""
+    white = white_of_depth(significant_bits or page.bitspersample)
+    return Depth(dtype_of(page), white, page.photometric == PHOTOMETRIC.MINISWHITE)
+
+
+def dtype_of(page: tifffile.TiffPage) -> np.dtype:
+    if page.dtype is None:
+        raise ValueError(f"its {page.bitspersample}-bit samples are of an unknown kind")
+    return page.dtype
+
+
+@lru_cache(_CACHED_FILES)
+def _pages(version: Version) -> list[tifffile.TiffPage]:
+    with tifffile.TiffFile(version.path) as tiff:
+        pages = [page.aspage() for page in tiff.pages]
+        if not pages or is_cut_off(tiff, pages):
+            raise ValueError("the file is truncated")
+        for page in pages:
+            _ = page.decode  # Choosing a decoder reads the file; using it does not.
+    return pages
+
+
+def _is_raw(page: tifffile.TiffPage) -> bool:
+    """Whether any run of pixels in a row can be read straight from the file."""
+    is_coded = (page.compression, page.predictor, page.fillorder) != (1, 1, 1)
+    return not (page.is_tiled or is_coded) and page.bitspersample == 8 * dtype_of(page).itemsize
+
+
+def _segment_shape(page: tifffile.TiffPage) -> tuple[int, int]:
+    if page.is_tiled:
+        return page.tilelength, page.tilewidth
+    return min(page.rowsperstrip, page.imagelength), page.imagewidth
+
+
+def _read_rows(
+    file: BinaryIO, page: tifffile.TiffPage, skip: int, region: Region, out: np.ndarray
+) -> None:
+    strip_height, width = _segment_shape(page)
+    n_strips = -(-page.imagelength // strip_height)
+    pixel_bytes = out[0, 0, 0].nbytes
+    for sample, row in np.ndindex(out.shape[:2]):
+        strip, within = divmod(region.y + row, strip_height)
+        if start := page.dataoffsets[sample * n_strips + strip]:
+            file.seek(start + skip + (within * width + region.x) * pixel_bytes)
+            line = out[sample, row].reshape(-1).view(np.uint8)
+            if file.readinto(line) != len(line):  # type: ignore[attr-defined]
+                raise ValueError("the file is truncated")
+
+
+def _read_segments(
+    file: BinaryIO, page: tifffile.TiffPage, version: Version, region: Region, out: np.ndarray
+) -> None:
+    height, width = _segment_shape(page)
+    n_down, n_across = -(-page.imagelength // height), -(-page.imagewidth // width)
+    bottom, right = region.y + region.height, region.x + region.width
+    rows = range(region.y // height, -(-bottom // height))
+    columns = range(region.x // width, -(-right // width))
+    for sample, row, column in product(range(len(out)), rows, columns):
+        index = (sample * n_down + row) * n_across + column
+        if not (page.dataoffsets[index] and page.databytecounts[index]):
+            continue  # Scanners leave out the tiles that they did not scan.
+        decode = partial(_decode_segment, file, page, index)
+        # The regions beside this one need the same strips, but few of the same tiles.
+        is_shared = not page.is_tiled and region.width < width
+        segment = decoded.get((version, page.offset, index), decode) if is_shared else decode()
+        top, left = row * height, column * width
+        y, x = max(top, region.y), max(left, region.x)
+        size = (min(left + width, right) - x, min(top + height, bottom) - y)
+        target = Region(x - region.x, y - region.y, *size)
+        out[sample][target.slices] = segment[Region(x - left, y - top, *size).slices]
+
+
+def _decode_segment(file: BinaryIO, page: tifffile.TiffPage, index: int) -> np.ndarray:
+    file.seek(page.dataoffsets[index])
+    data = file.read(page.databytecounts[index])
+    segment, *_ = page.decode(data, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader)
+    return np.asarray(segment)[0]
