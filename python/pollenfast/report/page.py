@@ -2,15 +2,15 @@
 
 import base64
 import math
-from io import BytesIO
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
-from PIL import Image
+
+from ..io.jpeg import to_jpeg
 
 # At this size a JPEG of a grain takes about 3 kB.
-_THUMBNAIL = (128, 128)
+_THUMBNAIL = 128
 
 
 def render_page(template: str, **values: object) -> str:
@@ -38,15 +38,11 @@ def _percent(share: float | None) -> str:
 
 
 def _thumbnail(pixels: NDArray[np.uint8]) -> str:
-    image = Image.fromarray(pixels)
-    image.thumbnail(_THUMBNAIL)
-    return _jpeg(np.asarray(image))
+    return _jpeg_uri(to_jpeg(pixels, _THUMBNAIL))
 
 
 def _jpeg(pixels: NDArray[np.uint8]) -> str:
-    encoded = BytesIO()
-    Image.fromarray(pixels).save(encoded, format="JPEG", quality=80, optimize=True)
-    return _jpeg_uri(encoded.getvalue())
+    return _jpeg_uri(to_jpeg(pixels))
 
 
 def _jpeg_uri(jpeg: bytes) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..classify.classifier import PollenClassifier
+from ..classify.labelling import Answer, choose_labels
 from ..classify.prediction import predict_each
 from ..classify.training import Fit, fit_part, gather
 from ..classify.validation import cross_predict
@@ -25,7 +26,6 @@ from ..report.scores import JudgedImage, score
 from .folds import choose_folds, fold_warnings
 from .info import installed_version
 from .inspection import Inspection
-from .labelling import Answer, choose_labels
 from .outputs import prepare_output
 from .reading import Grains, find_inputs, read_test, read_training, read_unlabelled
 from .sizing import PixelSize

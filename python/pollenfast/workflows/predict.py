@@ -6,9 +6,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from ..classify.labelling import Answer, choose_labels
 from ..io.labels import UNKNOWN
 from ..io.tables import write_table
-from .labelling import Answer, choose_labels
 from .load import load
 from .outputs import prepare_output
 from .reading import find_inputs, read_batches

@@ -1,6 +1,6 @@
 import numpy as np
 
-from pollenfast.workflows.labelling import choose_labels
+from pollenfast.classify.labelling import choose_labels
 
 
 def test_only_label_turns_unknown_and_only_below_one_half():

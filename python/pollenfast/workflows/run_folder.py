@@ -1,0 +1,75 @@
+"""A run's folder: the model's own answers, a person's corrections, and what is made from both."""
+
+import json
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..io.atomic import atomic_write
+from ..io.corrections import read_corrections
+from ..report.count import render_count
+from ..slides.corrections import apply_corrections
+from ..slides.counts import Counts, tabulate
+from ..slides.grains import FieldView, Grain, Run, Sample
+from ..slides.tables import TABLES, write_tables
+from .outputs import prepare_output
+
+RUN, CORRECTIONS, REPORT = "run.json", "corrections.csv", "report.html"
+RUN_FORMAT = 1
+
+
+def prepare_folder(directory: Path, inputs: Sequence[Path | None]) -> None:
+    """Make sure, before the long work, that `save_run` and `publish` will succeed."""
+    for name in (RUN, REPORT, *TABLES):
+        prepare_output(directory / name, inputs)
+    if (directory / CORRECTIONS).exists():
+        read_corrections(directory / CORRECTIONS)
+
+
+def save_run(directory: Path, run: Run) -> None:
+    """Record the model's answers, before any correction."""
+    content = {"format": RUN_FORMAT} | vars(run) | {"samples": [vars(s) for s in run.samples]}
+    with atomic_write(directory / RUN) as file:
+        file.write(json.dumps(content, default=lambda jpeg: b64encode(jpeg).decode()).encode())
+
+
+def load_run(directory: Path) -> Run:
+    """Return what `save_run` recorded. It needs neither the model nor the images."""
+    path = directory / RUN
+    if not path.is_file():
+        raise ValueError(f"{directory} has no {RUN}; name a folder that `pollenfast count` wrote")
+    try:
+        content = json.loads(path.read_bytes())
+        version = content.pop("format")
+        if version <= RUN_FORMAT:
+            return Run(**content | {"samples": [_sample(**row) for row in content["samples"]]})
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        raise ValueError(f"{path} is damaged; run `pollenfast count` again") from error
+    raise ValueError(f"{path} is from a newer release; run: pip install --upgrade pollenfast")
+
+
+def publish(directory: Path, run: Run) -> Counts:
+    """Write the tables and the report, with the folder's corrections applied."""
+    if (directory / CORRECTIONS).exists():
+        run = apply_corrections(run, read_corrections(directory / CORRECTIONS)).run
+    counts = tabulate(run)
+    page = render_count(run, counts)
+    write_tables(directory, run, counts)
+    with atomic_write(directory / REPORT) as file:
+        file.write(page.encode(errors="replace"))  # A file name need not be valid Unicode.
+    return counts
+
+
+def _sample(fields: list[list], grains: list[list], **rest: Any) -> Sample:
+    views, rows = [FieldView(*row) for row in fields], [Grain(*row) for row in grains]
+    return Sample(
+        fields=[
+            view._replace(
+                offset=view.offset and tuple(view.offset), picture=b64decode(view.picture)
+            )
+            for view in views
+        ],
+        grains=[grain._replace(thumbnail=b64decode(grain.thumbnail)) for grain in rows],
+        **rest,
+    )
