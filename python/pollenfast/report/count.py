@@ -79,7 +79,7 @@ def _is_rejected(grain: Grain) -> bool:
 
 
 def _certainty(grain: Grain) -> tuple[bool, float]:
-    """The chance that the label is right, from those of being a grain and of the likeliest class."""
+    """Reviewed grains last; before them, by the chance that the label is right."""
     if not _is_rejected(grain):
         return grain.reviewed, grain.score * grain.confidence
     doubt = 1 - grain.confidence if row_name(grain.best_label) == DEBRIS else 1

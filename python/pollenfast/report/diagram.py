@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..slides.counts import Counts, TaxonCount
 
 # In pixels: what the columns share, the room between two, and the least for a slanted name.
-_WIDTH, _GAP, _NARROWEST = 760, 12, 14
+_WIDTH, _GAP, _NARROWEST = 880, 12, 14
 # Pixels for one percent. Past the upper bound, a few rare taxa would be stretched over the page.
 _SCALES = (1.0, 8.0)
 
@@ -35,7 +35,7 @@ def lay_out(counts: Counts) -> Diagram:
     """Place the taxa of the pollen sum that any sample holds."""
     by_taxon = zip(*(sample.rows for sample in counts.samples), strict=True)
     curves = [rows for rows in by_taxon if any(row.percent and row.count for row in rows)]
-    curves.sort(key=lambda rows: -sum(row.percent[0] for row in rows if row.percent))
+    curves.sort(key=lambda rows: -sum(row.percent.value for row in rows if row.percent))
     tops = [
         5 * math.ceil(max(row.percent.high for row in rows if row.percent and row.count) / 5)
         for rows in curves

@@ -4,7 +4,7 @@
 
 const UNKNOWN = "unknown", DEBRIS = "debris";
 const COLUMNS = ["slide", "file", "x", "y", "width", "height", "label"];
-const TILE = { width: 82, height: 100 }; // With the gap; review.css has the same.
+const TILE = { width: 82, height: 100 }; // With the least gap, for the tiles of count.css.
 const SPARE_ROWS = 2; // Drawn beyond each edge, so that scrolling shows no gaps.
 
 const $ = (id) => document.getElementById(id);
@@ -180,7 +180,8 @@ function layOut() {
 }
 
 function drawTiles() {
-  const { scrollTop, clientHeight } = $("grid"), inView = new Map();
+  const { scrollTop, clientWidth, clientHeight } = $("grid"), inView = new Map();
+  const pitch = Math.floor((clientWidth - 6) / across);
   const first = Math.max(0, Math.floor(scrollTop / TILE.height) - SPARE_ROWS) * across;
   const end = (Math.ceil((scrollTop + clientHeight) / TILE.height) + SPARE_ROWS) * across;
   mosaic.members.slice(first, end).forEach((grain, offset) => {
@@ -193,8 +194,9 @@ function drawTiles() {
     tile.classList.toggle("cursor", index === cursor);
     tile.classList.toggle("checked", isChecked(grain));
     tile.classList.toggle("changed", label !== grain.listed);
-    tile.style.translate = `${(index % across) * TILE.width}px ${Math.floor(index / across) * TILE.height}px`;
-    if (tile.lastChild.textContent !== label) tile.lastChild.textContent = label;
+    tile.style.translate = `${(index % across) * pitch}px ${Math.floor(index / across) * TILE.height}px`;
+    const name = label === UNKNOWN && !isChecked(grain) ? `? ${grain.best}` : label;
+    if (tile.lastChild.textContent !== name) tile.lastChild.textContent = name;
     inView.set(grain, tile);
   });
   for (const [grain, tile] of tiles) if (!inView.has(grain)) tile.remove();
