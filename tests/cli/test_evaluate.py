@@ -107,6 +107,7 @@ def test_the_demo_learns_its_grains_and_its_suggested_command_runs(
     assert (done.status, done.err) == (0, "")
     assert read_metrics(tmp_path / "demo")["accuracy"] > 0.9
     assert (tmp_path / "demo" / "report.html").is_file()
+    assert (tmp_path / "demo" / "counts" / "report.html").is_file()
     assert run(*done.out.split("pollenfast ")[-1].split()).status == 0
     tested, predicted = (
         {row["file"]: row["best_label"] for row in read_rows(tmp_path / "demo" / name)}

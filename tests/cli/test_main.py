@@ -16,7 +16,9 @@ def run_without(packages, *words):
     return subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("command", ["", "demo", "train", "predict", "evaluate", "info"])
+@pytest.mark.parametrize(
+    "command", ["", "demo", "train", "predict", "evaluate", "count", "review", "info"]
+)
 def test_help_imports_no_large_package(command):
     done = run_without([*LAB, "numpy", "scipy", "sklearn"], *command.split(), "--help")
     assert done.returncode == 0

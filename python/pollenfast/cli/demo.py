@@ -4,10 +4,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from shlex import join
 
+from .count import summarise_counts
 from .options import add_training, new_model
 from .outcome import finish, summarise
 
-SUMMARY = "draw grains, train on some and test on the rest; needs no data"
+SUMMARY = "draw grains, train and test on them, then count a drawn slide; needs no data"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,17 +18,22 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         default="demo",
         metavar="DIR",
-        help="the folder for the grains, the model and the report (default: %(default)s)",
+        help="the folder for the grains, the slide, the model and the reports (default: %(default)s)",
     )
     add_training(parser)
 
 
 def run(args: Namespace) -> int:
-    from ..workflows.demo import MODEL, TEST, demo
+    from ..workflows.demo import COUNTS, MODEL, TEST, demo
     from ..workflows.evaluate import REPORT
 
     folder = args.output
-    evaluation = demo(new_model(args), folder)
+    evaluation, counted, n_drawn = demo(new_model(args), folder)
     paths = join([str(folder / MODEL), str(folder / TEST), "-o", str(folder / "predicted.csv")])
-    summary = f"{summarise(evaluation, folder / REPORT)}\nNext:   pollenfast predict {paths}"
-    return finish(summary, evaluation.skipped)
+    lines = [
+        summarise(evaluation, folder / REPORT),
+        f"\nA slide drawn with {n_drawn} grains among debris:",
+        summarise_counts(counted, folder / COUNTS),
+        f"Next:   pollenfast predict {paths}",
+    ]
+    return finish("\n".join(lines), evaluation.skipped)

@@ -1,31 +1,47 @@
 """The whole pipeline on generated grains, with no data set needed."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image
 
 from ..classify.classifier import PollenClassifier
 from ..io.atomic import atomic_write
 from ..report.evaluation import Evaluation
+from ..slides.counter import Counter
+from .count import Counted, count
 from .drawing import DrawnGrains, draw_grains
+from .drawing_slides import draw_slide
 from .evaluate import evaluate
 from .outputs import prepare_output
 
 MODEL, TRAIN, TEST = "demo.pollen", "grains/train", "grains/test"
+SLIDE, COUNTS = "slide", "counts"
 _N_PER_KIND = 20
 
 
-def demo(model: PollenClassifier, directory: Path) -> Evaluation:
-    """Draw two sets of grains, train on one and test on the other.
+class Demo(NamedTuple):
+    """The test of the model, and its count of a slide that truly holds `n_drawn` grains."""
 
-    Leaves the images, the model and the evaluation's files in `directory`.
+    evaluation: Evaluation
+    counted: Counted
+    n_drawn: int
+
+
+def demo(model: PollenClassifier, directory: Path) -> Demo:
+    """Draw two sets of grains, train on one and test on the other; then draw a slide and count it.
+
+    Leaves the images, the model, the evaluation's files and the run's folder in `directory`.
     """
     prepare_output(directory / MODEL, [model.weights])
     for seed, folder in enumerate((TRAIN, TEST)):
         _save(draw_grains(_N_PER_KIND, seed), directory / folder)
     evaluation = evaluate(model, directory / TRAIN, directory, test=directory / TEST)
     model.save(directory / MODEL)
-    return evaluation
+    slide = draw_slide(1152, 1584, n_grains=48, n_debris=24)
+    slide.save(directory / SLIDE)
+    counted = count(Counter(model), [directory / SLIDE], directory / COUNTS)
+    return Demo(evaluation, counted, len(slide.labels))
 
 
 def _save(grains: DrawnGrains, folder: Path) -> None:

@@ -1,0 +1,120 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from pollenfast import PollenClassifier
+from pollenfast.slides import tiles
+from pollenfast.slides.boxes import iou
+from pollenfast.workflows.drawing import draw_grains
+from pollenfast.workflows.drawing_slides import draw_slide
+
+
+@pytest.fixture(scope="module")
+def counter(tmp_path_factory):
+    path = tmp_path_factory.mktemp("counter") / "model.pollen"
+    PollenClassifier().fit(*draw_grains(6, seed=7)).save(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def slide():
+    return draw_slide(580, 870, n_grains=12, n_debris=6, seed=3)
+
+
+def boxes_of(rows):
+    return np.array([[float(row[key]) for key in ("x", "y", "width", "height")] for row in rows])
+
+
+def check_each_grain_once(slide, boxes, rows):
+    grain, row = np.nonzero(iou(slide.boxes, boxes) > 0.5)
+    assert grain.tolist() == list(range(len(slide.boxes)))
+    assert [rows[i]["best_label"] for i in row] == slide.labels
+    assert {rows[i]["label"] for i in set(range(len(rows))) - set(row)} <= {"debris", "unknown"}
+    return [rows[i] for i in row]
+
+
+@pytest.mark.parametrize("core", [4096, 290], ids=["one tile", "six tiles"])
+def test_each_grain_of_a_stack_counts_once_in_its_own_plane(
+    run, read_rows, counter, slide, tmp_path, monkeypatch, core
+):
+    monkeypatch.setattr(tiles, "_GREATEST_CORE", core)
+    slide.save(tmp_path / "core 1")
+    done = run(
+        "count", counter, tmp_path / "core 1", "-o", tmp_path / "out", "--diameters", 30, 130
+    )
+    assert (done.status, done.err) == (0, "")
+    assert "core 1: 1 field of 3 planes" in done.out
+    rows = read_rows(tmp_path / "out" / "grains.csv")
+    found = check_each_grain_once(slide, boxes_of(rows), rows)
+    assert [int(row["plane"]) for row in found] == slide.planes.tolist()
+    counts = {row["taxon"]: int(row["count"]) for row in read_rows(tmp_path / "out" / "counts.csv")}
+    assert Counter(counts) == Counter(row["label"] for row in rows)
+
+
+def test_overlapping_fields_count_each_grain_once(run, read_rows, counter, slide, tmp_path):
+    (tmp_path / "s").mkdir()
+    for name, left, right in (("a.tif", 0, 520), ("b.tif", 330, 870)):
+        tifffile.imwrite(tmp_path / "s" / name, slide.stack[:, :, left:right], photometric="rgb")
+    (tmp_path / "at.csv").write_text("File;X;Y\na.tif;0;0\nb.tif;330;0\n")
+    run(
+        "count", counter, tmp_path / "s", "-o", tmp_path / "out", "--positions", tmp_path / "at.csv"
+    )
+    rows = read_rows(tmp_path / "out" / "grains.csv")
+    offsets = [[330 * (row["file"] == "b.tif"), 0, 0, 0] for row in rows]
+    check_each_grain_once(slide, boxes_of(rows) + offsets, rows)
+
+
+def test_an_empty_slide_gives_zeros_and_a_damaged_field_is_named_and_survived(
+    run, read_rows, counter, slide, tmp_path
+):
+    (tmp_path / "s").mkdir()
+    Image.fromarray(slide.stack[1, :290, :290]).save(tmp_path / "s" / "1.png")
+    (tmp_path / "s" / "2.png").write_bytes((tmp_path / "s" / "1.png").read_bytes()[:5000])
+    Image.new("RGB", (300, 200), "white").save(tmp_path / "empty.png")
+    done = run("count", counter, tmp_path / "s", tmp_path / "empty.png", "-o", tmp_path / "out")
+    assert done.status == 3
+    assert "2.png" in done.err
+    assert "2.png" in "".join(read_rows(tmp_path / "out" / "samples.csv")[0].values())
+    assert {row["file"] for row in read_rows(tmp_path / "out" / "grains.csv")} == {"1.png"}
+    counts = read_rows(tmp_path / "out" / "counts.csv")
+    assert [row["count"] for row in counts if row["slide"] == "empty"] == ["0"] * 8
+
+
+def test_a_correction_survives_a_second_run(run, read_rows, counter, slide, tmp_path):
+    Image.fromarray(slide.stack[1, :290, :290]).save(tmp_path / "s.png")
+    command = "count", counter, tmp_path / "s.png", "-o", tmp_path / "out"
+    run(*command)
+    first = list(read_rows(tmp_path / "out" / "grains.csv")[0].values())
+    (tmp_path / "c.csv").write_text(
+        f"slide,file,x,y,width,height,label\n{','.join(first[:6])},Ulmus"
+    )
+    assert run("review", tmp_path / "out", tmp_path / "c.csv").status == 0
+    reviewed = (tmp_path / "out" / "grains.csv").read_bytes()
+    run(*command)
+    assert (tmp_path / "out" / "grains.csv").read_bytes() == reviewed
+    assert read_rows(tmp_path / "out" / "grains.csv")[0]["label"] == "Ulmus"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["a/s.png", "b/s.png"], "would both be the sample 's'"),
+        (["missing.png"], "missing.png"),
+        (["a/s.png", "--marker", "Lycopodium"], "--marker"),
+        (["a/s.png", "--diameters", 90, 10], "the smallest and the largest"),
+    ],
+)
+def test_bad_arguments_are_refused_before_anything_is_written(
+    run, counter, tmp_path, monkeypatch, words, message
+):
+    monkeypatch.chdir(tmp_path)
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        Image.new("RGB", (50, 50)).save(f"{folder}/s.png")
+    done = run("count", counter, *words, "-o", "out")
+    assert done.status == 1
+    assert message in done.err
+    assert not (tmp_path / "out").exists()
