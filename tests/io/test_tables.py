@@ -83,3 +83,10 @@ def test_a_huge_table_is_refused_by_its_size(path):
         file.truncate(MAX_TABLE_BYTES + 1)
     with pytest.raises(ValueError, match="past the limit of 256 MiB"):
         read_table(path, ["file"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_excels_encodings_are_read_and_only_a_code_page_is_remarked_on(path, encoding, caplog):
+    path.write_bytes("label\nGräser × Šé".encode(encoding))
+    assert read_table(path, ["label"])[0].cells == {"label": "Gräser × Šé"}
+    assert ("read as windows-1252" in caplog.text) == (encoding == "cp1252")

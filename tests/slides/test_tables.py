@@ -58,16 +58,7 @@ def test_a_fossil_sample_gives_the_worked_values(written):
     assert [*tables["counts"][0]][:6] == ["slide", "taxon", "count", "percent", "low", "high"]
     per_cm3 = [row["grains_per_cm3"] for row in tables["counts"]]
     assert per_cm3 == ["12000", "108000", "0", "2800", "", "40000", ""]
-    assert [*tables["samples"][0].values()][:8] == [
-        "s",
-        "1",
-        "3",
-        "300",
-        "100",
-        "25",
-        "100",
-        "120000",
-    ]
+    assert ",".join(tables["samples"][0].values()).startswith("s,1,3,300,100,25,100,120000,")
     assert tables["taxa"] == [{"slide": "s", "Betula": "30", "Pinus": "270", "Quercus": "0"}]
     assert [(row["Name"], row["Group"], row["s"]) for row in tables["tilia"]][2:5] == [
         ("Quercus", "A", "0"),

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+_SIGNS = str.maketrans("−．，", "-.,")
 _GROUPED = r"[1-9]\d{{0,2}}(?:{0}\d{{2,3}})*{0}\d{{3}}"  # Pairs are Indian: 1,20,000.
 _SPELLINGS = {
     mark: re.compile(
@@ -21,7 +22,7 @@ def readings(text: str) -> dict[str, float]:
     ({',': 1.5}, {'.': 1500.0, ',': 1.5}, {})
     """
     text = "".join(" " if unicodedata.category(char) == "Zs" else char for char in text)
-    text = text.replace("−", "-").strip()
+    text = text.translate(_SIGNS).strip()
     return {
         mark: float(re.sub(rf"[^\deE+\-{mark}]", "", text).replace(mark, "."))
         for mark, spelling in _SPELLINGS.items()

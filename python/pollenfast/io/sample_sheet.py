@@ -1,10 +1,10 @@
 """The sample sheet: what each slide was made from, which turns counts into concentrations."""
 
+import logging
 import math
 import os
 import re
 import unicodedata
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
@@ -21,6 +21,8 @@ _FEWEST_MARKERS = 100
 _NOT_GIVEN = ("", "na", "n/a", "-", "–", "—")
 _EXTENSION = re.compile(r"(\.ome)?\.(tiff?|btf|png|jpe?g|bmp|webp|czi|nd2|ndpi|svs)$")
 _NAMES_SHOWN = 8
+
+_log = logging.getLogger(__name__)
 
 
 def read_sample_sheet(
@@ -58,9 +60,9 @@ def read_sample_sheet(
     if not sheet:
         raise ValueError(f"{path}: no row for any slide ({missing}); it has {_listed(strays)}")
     if missing:
-        warnings.warn(f"{path}: no row, and so no concentration, for {missing}", stacklevel=2)
+        _log.warning("%s: no row, and so no concentration, for %s", path, missing)
     if strays:
-        warnings.warn(f"{path}: no slide matches {_listed(strays)}", stacklevel=2)
+        _log.warning("%s: no slide matches %s", path, _listed(strays))
     return sheet
 
 

@@ -1,8 +1,9 @@
-"""CSV tables, read as spreadsheets save them and written so that spreadsheets show text as text."""
+"""Tables, read as spreadsheets save them and written so that spreadsheets show text as text."""
 
 import codecs
 import csv
 import io
+import logging
 import os
 import re
 import shutil
@@ -26,6 +27,8 @@ _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # writing is the only one removed in reading.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,13 +66,13 @@ def write_table(
 def read_table(
     path: str | os.PathLike[str], required: Sequence[str], optional: Sequence[str] = ()
 ) -> list[Row]:
-    """Read the named columns (in lower case) of a CSV file or a workbook's first sheet, as text.
+    """Read the named columns (in lower case) of a CSV file or a workbook, as text.
 
     The header is the first line that has the required columns, in any order and letter case, and
     its separator is the table's. Blank rows and repeats of the header are dropped.
     """
     path = Path(path)
-    lines = io.StringIO(_read_text(path), newline="").readlines()
+    lines = io.StringIO(_read_text(path, required), newline="").readlines()
     start, delimiter = _find_header(path, lines, required)
     records = _records(path, lines, start, delimiter)
     as_written = [cell.casefold() for cell in next(records)[1]]
@@ -105,37 +108,57 @@ def _as_typed(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _read_text(path: Path) -> str:
+def _read_text(path: Path, required: Sequence[str]) -> str:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise ValueError(f"{path}: past the limit of {MAX_TABLE_BYTES >> 20} MiB for a table")
     content = path.read_bytes()
     if content.startswith(_WORKBOOK_SIGNATURES):
-        return _first_sheet(path, content)
+        return _workbook_text(path, content, required)
     with requires("lab"):
         from bs4.dammit import UnicodeDammit
 
     # A byte-order mark decides; failing that, the first of these that fits. Excel writes all three.
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = decoded.unicode_markup, decoded.original_encoding
     if text is None or "\0" in text:
         raise ValueError(f"{path}: not a text file; save it as CSV UTF-8")
+    if encoding and (decoded.contains_replacement_characters or not encoding.startswith("utf")):
+        # Nothing in such a file says which code page it is in.
+        _log.warning("%s: read as %s; if accents are wrong, save it as CSV UTF-8", path, encoding)
     return text
 
 
-def _first_sheet(path: Path, content: bytes) -> str:
-    """Return a workbook's first sheet as CSV, with the values that its formulas last had."""
+def _workbook_text(path: Path, content: bytes, required: Sequence[str]) -> str:
+    """Return, as CSV, the one sheet that has the required columns. Formulas give their values."""
     with requires("lab"):
         from python_calamine import CalamineError, load_workbook
 
     try:
-        sheet = load_workbook(io.BytesIO(content)).get_sheet_by_index(0)
+        book = load_workbook(io.BytesIO(content))
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        }
     except CalamineError as error:
         raise ValueError(
             f"{path}: not a workbook that can be read ({error}); save it as CSV UTF-8"
         ) from None
+    fitting = [
+        name
+        for name, sheet in sheets.items()
+        if any(
+            set(required) <= {_column_name(str(cell)) for cell in row}
+            for row in sheet.to_python(nrows=MAX_HEADER_LINE)
+        )
+    ]
+    if len(fitting) != 1:
+        raise ValueError(
+            f"{path}: exactly one sheet must have the columns {' and '.join(required)}, "
+            f"but {' and '.join(map(repr, fitting)) or 'none'} do"
+        )
     text = io.StringIO()
     csv.writer(text).writerows(
         [f"{cell:.15g}" if isinstance(cell, float) else cell for cell in row]
-        for row in sheet.to_python(skip_empty_area=False)
+        for row in sheets[fitting[0]].to_python(skip_empty_area=False)
     )
     return text.getvalue()
 
