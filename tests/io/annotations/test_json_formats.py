@@ -124,3 +124,22 @@ def test_stacks_are_annotations_though_only_some_are_marked(put, tmp_path):
     put("one/0z.png"), put("two/0z.png"), put("one/0z.json", labelme(image="0z.png"))
     assert is_annotated(tmp_path)
     assert len(read_annotated(tmp_path)) == 1
+
+
+def test_planes_of_one_stack_share_a_group(put, tmp_path):
+    for name in ("a_z1", "a_z2", "b_z1"):
+        put(f"{name}.png"), put(f"{name}.json", labelme())
+    first, second, other = (field.group for field in read_annotated(tmp_path))
+    assert first == second != other
+
+
+def test_geojson_between_two_images_is_refused(put):
+    put("a.png"), put("a.jpg")
+    with pytest.raises(ValueError, match=r"could belong to a\.jpg or a\.png"):
+        read_annotated(put("a.geojson", feature()))
+
+
+def test_an_unreadable_image_does_not_stop_the_rest(put, tmp_path):
+    put("a.png", "not a picture"), put("a.json", labelme())
+    put("b.png"), put("b.json", labelme(image="b.png"))
+    assert [field.labels for field in read_annotated(tmp_path)] == [[], ["oak"]]

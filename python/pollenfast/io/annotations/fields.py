@@ -8,11 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._extras import requires
 from ..labels import composed
-
-with requires("lab"):
-    from PIL import ExifTags, Image
+from ..slides.formats import open_file
+from ..slides.stack import Stack
 
 # Roboflow names each augmented copy of an image <name>.rf.<hash>.
 _ROBOFLOW_COPY = re.compile(r"\.rf\.\w+$")
@@ -67,8 +65,15 @@ def mark(source: Path, place: str, label: object, points: object) -> Mark:
 
 
 def to_field(marked: MarkedImage) -> AnnotatedField:
-    """Box each mark within the image. A mark that repeats another counts once."""
-    size = _size(marked.image)
+    """Box each mark within the image. A mark that repeats another counts once.
+
+    An image whose header is unreadable gets no boxes; whoever opens it will name the cause.
+    """
+    group = str(marked.image.with_name(_ROBOFLOW_COPY.sub("", marked.image.stem)))
+    header = next((entry for entry in open_file(marked.image) if marked.image in entry.files), None)
+    if not isinstance(header, Stack):
+        return AnnotatedField(marked.image, np.empty((0, 4)), [], group)
+    size = header.width, header.height
     if all(marked.stated_size) and marked.stated_size != size:
         width, height = marked.stated_size
         raise ValueError(
@@ -80,7 +85,7 @@ def to_field(marked: MarkedImage) -> AnnotatedField:
         file=marked.image,
         boxes=np.array([box for _, box in grains], dtype=np.float64).reshape(-1, 4),
         labels=[label for label, _ in grains],
-        group=str(marked.image.with_name(_ROBOFLOW_COPY.sub("", marked.image.stem))),
+        group=group,
     )
 
 
@@ -94,9 +99,3 @@ def _boxes(marked: MarkedImage, size: tuple[int, int]) -> Iterable[tuple[str, tu
                 f"pixels of {marked.image.name}; redraw or remove it"
             )
         yield label, box
-
-
-def _size(image: Path) -> tuple[int, int]:
-    with Image.open(image) as opened:
-        turned = opened.format != "PNG" and opened.getexif().get(ExifTags.Base.Orientation, 1) > 4
-        return (opened.height, opened.width) if turned else opened.size

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..slides.formats import SLIDE_SUFFIXES
 from .documents import Finder, Record, records
 from .fields import Mark, MarkedImage, mark
 
 _log = logging.getLogger(__name__)
 
-_IMAGE_SUFFIXES = ".ome.tif .ome.tiff .tif .tiff .svs .ndpi .czi .nd2 .png .jpg .jpeg .bmp .webp"
 # The pieces of one grain fill most of its box; those of merged annotations lie far apart.
 _LEAST_FILL = 0.25
 
@@ -24,9 +24,17 @@ def is_geojson(document: object) -> bool:
 
 def read_geojson(source: Path, document: Any, finder: Finder) -> Iterator[MarkedImage]:
     """Yield the image of the same name: a.tif for a.geojson or a.tif.geojson."""
-    names = (source.stem + suffix for suffix in ("", *_IMAGE_SUFFIXES.split()))
-    if (image := finder.first([source.parent], *names)) is None:
+    names = (
+        source.stem + suffix for suffix in ("", ".ome.tif", ".ome.tiff", *sorted(SLIDE_SUFFIXES))
+    )
+    images = sorted(set(filter(None, (finder.first([source.parent], name) for name in names))))
+    if not images:
         raise ValueError(f"{source}: cannot find an image named {source.stem!r} beside it")
+    if len(images) > 1:
+        raise ValueError(
+            f"{source}: could belong to {images[0].name} or {images[1].name}; give it the "
+            f"image's whole name, such as {images[0].name}.geojson"
+        )
     if isinstance(document, dict):
         document = [document] if document["type"] == "Feature" else document.get("features")
     marks, unused = [], []
@@ -44,7 +52,7 @@ def read_geojson(source: Path, document: Any, finder: Finder) -> Iterator[Marked
             len(unused),
             unused[0],
         )
-    yield MarkedImage(source, image, marks)
+    yield MarkedImage(source, images[0], marks)
 
 
 def _class_name(feature: Record) -> object:

@@ -1,7 +1,6 @@
 """Telling annotated fields from labelled crops, and reading them in any format."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Literal
 
 from ..images import find_images, visible_entries
 from ..labels import check_class_names
+from ..slides.plane_files import group_planes, is_plane
 from . import yolo
 from .coco import is_coco, read_coco
 from .documents import Finder, read_json
@@ -20,7 +20,6 @@ Split = Literal["train", "test"]
 
 _JSON_SUFFIXES = (".json", ".geojson")
 _JSON_FORMATS = ((is_labelme, read_labelme), (is_coco, read_coco), (is_geojson, read_geojson))
-_PLANE_NAME = re.compile(r"\dz$|z\d+$", re.IGNORECASE)
 
 
 def is_annotated(path: str | os.PathLike[str]) -> bool:
@@ -39,8 +38,7 @@ def is_annotated(path: str | os.PathLike[str]) -> bool:
     # A stray annotation among crops does not turn their class folders into fields.
     classes = {entry for entry in entries if entry.is_dir() and find_images(entry)}
     return all(firsts[entry] for entry in classes) or any(
-        first and (entry not in classes or _PLANE_NAME.search(first.stem))
-        for entry, first in firsts.items()
+        first and (entry not in classes or is_plane(first)) for entry, first in firsts.items()
     )
 
 
@@ -78,7 +76,10 @@ def read_annotated(path: str | os.PathLike[str], split: Split = "train") -> list
             for mark in image.marks
         ),
     )
-    return [to_field(image) for image in images]
+    fields = {marked.image: to_field(marked) for marked in images}
+    for first, *planes in group_planes(list(fields)):
+        fields |= {plane: fields[plane]._replace(group=fields[first].group) for plane in planes}
+    return list(fields.values())
 
 
 def _data_yaml(path: Path) -> Path | None:
