@@ -1,0 +1,127 @@
+"""A reviewed run as labelled data: its grains are cut again from the slides."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..classify.classifier import PollenClassifier
+from ..classify.recipe import find_recipe
+from ..io.corrections import read_corrections
+from ..io.labels import UNKNOWN, LabelledImages
+from ..io.slides.field import Field
+from ..io.slides.sample import open_sample
+from ..slides.boxes import cut_out
+from ..slides.candidates import MARGIN
+from ..slides.corrections import apply_corrections
+from ..slides.counts import row_name
+from ..slides.focus import sharpest
+from ..slides.grains import Grain, Run, Sample
+from .reading import Grains
+from .run_folder import CORRECTIONS, RUN, load_run
+from .sizing import PixelSize, all_or_none
+
+_log = logging.getLogger(__name__)
+
+# Grains that start within one such square are read together, which bounds memory on a whole slide.
+_BLOCK = 2048
+
+
+def is_run(path: Path) -> bool:
+    """Whether `pollenfast count` wrote this folder."""
+    return (path / RUN).is_file()
+
+
+def read_reviewed(
+    directory: Path, model: PollenClassifier, pixel_size: PixelSize = "metadata"
+) -> Grains:
+    """Read the grains that a person has set or confirmed, as `model` will see them in a count.
+
+    Rejected ones are the class "debris", and unknown ones are left out. Each slide is a group,
+    unless there is only one.
+    """
+    run, table = load_run(directory), directory / CORRECTIONS
+    run = apply_corrections(run, read_corrections(table) if table.exists() else []).run
+    _check_enough(directory, run)
+    wants_size = pixel_size != "none" and find_recipe(model.preset).size_weight
+    files, labels, slides, crops = [], [], [], []
+    for sample in run.samples:
+        by_file = defaultdict(list)
+        for grain in filter(_teaches, sample.grains):
+            by_file[grain.file].append(grain)
+        sizes = {view.file: view.pixel_size for view in sample.fields}
+        for field in _reopen(sample, set(by_file)) if by_file else ():
+            size = sizes[field.name] if isinstance(pixel_size, str) else pixel_size
+            for grain, pixels in _cut(field, by_file[field.name]):
+                files.append(field.file)
+                labels.append(grain.label)
+                slides.append(sample.name)
+                crops.append(model.crop(pixels, size if wants_size else None))
+    # One group would leave nothing to hold out when the probabilities are calibrated.
+    rows = LabelledImages(files, labels, slides if len(set(slides)) > 1 else None)
+    return Grains(rows, all_or_none(files, crops), [])
+
+
+def _teaches(grain: Grain) -> bool:
+    return grain.reviewed and grain.label != UNKNOWN
+
+
+def _check_enough(directory: Path, run: Run) -> None:
+    taught = {grain.label for sample in run.samples for grain in sample.grains if _teaches(grain)}
+    if len(taught) < 2:
+        raise ValueError(
+            f"{directory}: training needs reviewed grains of at least two classes, but there are "
+            f"{f'only those of {min(taught)!r}' if taught else 'none'}; confirm or correct more in "
+            "report.html, save, and run `pollenfast review`"
+        )
+    if absent := [name for name in run.classes if row_name(name) not in taught]:
+        _log.warning(
+            "warning: the new model will not know %s: no grain is reviewed as such",
+            ", ".join(absent),
+        )
+
+
+def _reopen(sample: Sample, wanted: set[str]) -> list[Field]:
+    """Open the whole sample, as the count did: a field alone would get its own intensity scale."""
+    views = [view for view in sample.fields if view.file in wanted]
+    for view in views:
+        if not Path(view.path).exists():
+            raise ValueError(
+                f"{view.path}, of the slide {sample.name!r}, is no longer there; put it back, or "
+                "count the slide again into the same folder, which keeps the corrections"
+            )
+    first = Path(views[0].path)
+    alone = [first] if len({view.path for view in sample.fields}) == 1 else []
+    expected = {(view.file, view.width, view.height, view.n_planes) for view in views}
+    for source in (*alone, *(folder for folder in first.parents if folder.name == sample.name)):
+        opened = open_sample(source)
+        fields = [field for field in opened.fields if field.name in wanted]
+        found = {(field.name, field.width, field.height, field.n_planes) for field in fields}
+        if opened.name == sample.name and found == expected:
+            return fields
+    raise ValueError(
+        f"the images of the slide {sample.name!r}, in {first.parent}, have changed since it was "
+        "counted; count it again into the same folder, which keeps the corrections"
+    )
+
+
+def _cut(field: Field, grains: list[Grain]) -> Iterator[tuple[Grain, NDArray[np.uint8]]]:
+    blocks = defaultdict(list)
+    for grain in grains:
+        # A grain that only a correction knows of has no picture, and its plane is yet to be found.
+        plane = grain.plane if grain.thumbnail else None
+        blocks[plane, grain.x // _BLOCK, grain.y // _BLOCK].append(grain)
+    for (plane, *_), members in blocks.items():
+        boxes = np.array([grain[2:6] for grain in members], dtype=np.float64)
+        room = np.ceil(MARGIN * boxes[:, 2:].max())
+        near = np.maximum(boxes[:, :2].min(axis=0) - room, 0)
+        far = (boxes[:, :2] + boxes[:, 2:]).max(axis=0) + room
+        x, y, width, height = map(
+            int, (*near, *np.minimum(far, (field.width, field.height)) - near)
+        )
+        stack = field.read(x, y, width, height, None if plane is None else [plane])
+        for grain, box in zip(members, boxes - (x, y, 0, 0), strict=True):
+            yield grain, cut_out(stack[sharpest(stack, box)], box, MARGIN)
