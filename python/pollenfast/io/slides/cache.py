@@ -11,6 +11,8 @@ import numpy as np
 
 # Holds 4,000 rows of a slide 40,000 pixels wide, or 30 planes of 5 megapixels, in RGB.
 MAX_CACHED_BYTES = 512 * 2**20
+# A slide's table of tiles takes a few megabytes a plane, and milliseconds to read again.
+OPEN_FILES = 16
 
 
 class Version(NamedTuple):

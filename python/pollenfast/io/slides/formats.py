@@ -11,6 +11,8 @@ from .stack import Fault, Stack
 from .tiff import open_tiff
 from .whole import open_ordinary
 
+_CZI_SIGNATURE = b"ZISRAWFILE"
+_ND2_SIGNATURE = b"\xda\xce\xbe\x0a"
 _READABLE = (".svs", ".ndpi", ".btf", ".tf2", ".tf8", ".companion.ome")
 # These are found too, so that they are named as unreadable and not passed over in silence.
 _UNREADABLE = (".mrxs", ".vsi", ".vms", ".scn", ".bif", ".isyntax", ".zvi", ".oir", ".ims", ".dcm")
@@ -33,6 +35,17 @@ def _open_file(path: Path) -> Sequence[Stack | Fault]:
         raise ValueError("this format is not read; export it as OME-TIFF")
     if start.startswith(TIFF_SIGNATURES):
         return open_tiff(path)
+    # These two are imported here because only they need the `slides` extra.
+    if start.startswith(_CZI_SIGNATURE):
+        from .czi import open_czi
+
+        return open_czi(path)
+    if start.startswith(_ND2_SIGNATURE):
+        from .nd2 import open_nd2
+
+        return open_nd2(path)
+    if start and path.suffix.lower() in (".czi", ".nd2", ".svs", ".ndpi"):
+        raise ValueError("its header is damaged, or of an old kind; export it as OME-TIFF")
     if path.suffix.lower() == ".ome":
         return open_ome(path, ElementTree.parse(path).getroot())
     return [open_ordinary(path)]

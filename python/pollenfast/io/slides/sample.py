@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..images import UnreadableImage, find_images, visible_entries
@@ -27,6 +27,8 @@ class SampleFiles:
     fields: list[Field]
     unreadable: list[str]
     """For each field that was left out, its file and the cause."""
+    notes: list[str] = field(default_factory=list)
+    """What the person should know about the fields that were read."""
 
 
 def open_sample(path: str | os.PathLike[str], positions: Path | None = None) -> SampleFiles:
@@ -63,6 +65,7 @@ def open_sample(path: str | os.PathLike[str], positions: Path | None = None) -> 
             for name, stack, offset in zip(names, stacks, offsets, strict=True)
         ],
         list(dict.fromkeys(fault.message for fault in faults)),
+        list(dict.fromkeys(_notes(stacks))),
     )
 
 
@@ -82,6 +85,14 @@ def open_field(path: str | os.PathLike[str]) -> Field:
     if isinstance(stack := found[0], Fault):
         raise UnreadableImage(stack.message)
     return Field(path.name, stack, find_scale([stack]))
+
+
+def _notes(stacks: Sequence[Stack]) -> Iterator[str]:
+    for stack in stacks:
+        if stack.n_times > 1:
+            yield f"{stack.files[0]}: only the first of its {stack.n_times} time points is read"
+        if stack.pixel_size.fault:
+            yield f"{stack.files[0]}: has no pixel size, because {stack.pixel_size.fault}"
 
 
 def _fields_in(path: Path) -> list[Stack | Fault]:

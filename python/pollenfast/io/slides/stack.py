@@ -85,6 +85,8 @@ class Stack:
     """Where its top left corner lies among the other fields of its file, in pixels."""
     part: int | None = None
     """Its number, from 1, in a file that holds several fields."""
+    n_times: int = 1
+    """How many time points the file has. They show the same grains, so the first is read."""
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -115,12 +117,12 @@ def channel_colours(stated: list[Colour | None]) -> tuple[Colour, ...]:
     return _PRIMARIES[: len(stated)]
 
 
-def check_single(count: int, what: str = "time points") -> None:
-    """Refuse an axis along which the same grains would be counted again."""
-    if count > 1:
+def check_times(n_times: int, n_planes: int) -> None:
+    """Refuse a TIFF with time points and no planes: converters often mistake one for the other."""
+    if n_times > 1 and n_planes == 1:
         raise ValueError(
-            f"it has {count} {what}, which show the same grains; "
-            "save one of them, or if they are focal planes, save them as Z"
+            f"it has {n_times} time points, which may be focal planes; "
+            "save them as Z if they are, and otherwise save one of them"
         )
 
 

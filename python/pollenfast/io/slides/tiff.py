@@ -11,7 +11,7 @@ from ..decoding import has_alpha, may_tag_planes_as_colour
 from ..pixel_size import ome_root, stated_pixel_size
 from ..pixels import MAX_PIXELS
 from .ome import open_ome
-from .stack import Colour, Fault, PixelSize, Stack, channel_colours, check_decodable, check_single
+from .stack import Colour, Fault, PixelSize, Stack, channel_colours, check_decodable, check_times
 from .tiff_pages import PageLayer, check_readable, depth_of, is_plain, pages_of
 from .whole import open_by_decoding
 
@@ -22,8 +22,8 @@ _NDPI_MAGNIFICATION = 65421  # Negative for the macro photograph and the map.
 _NDPI_HEIGHT = 65424
 # A pyramid's next level has a quarter of the area; a larger page is a picture in its own right.
 _LARGEST_PREVIEW = 0.3
-# Focal planes, and what tifffile calls an axis that has no name.
-_PLANE_AXES = frozenset("ZIQ")
+# What tifffile calls an axis that has no name. One such axis is taken for the planes.
+_UNNAMED_AXES = "IQ"
 
 
 def open_tiff(path: Path) -> list[Stack | Fault]:
@@ -37,23 +37,24 @@ def open_tiff(path: Path) -> list[Stack | Fault]:
         shape = (len(indices), first.imagelength, first.imagewidth)
         # Only the pixels tell padding from alpha, and three planes from three colours.
         is_unclear = has_alpha(first) or (len(indices) == 1 and may_tag_planes_as_colour(tiff))
+        order = _arrange(tiff, len(indices))
         if not is_plain(first) or (is_unclear and math.prod(shape) <= MAX_PIXELS):
             check_decodable(*shape)
-            _arrange(tiff, len(indices))
+            if order.shape[1] < order.size:
+                raise ValueError("its pages are not plain grey or RGB; save it as an RGB TIFF")
             return [open_by_decoding(path)]
 
         check_readable(first)
-        order = _arrange(tiff, len(indices))
         if order.size > len(indices):  # Past 4 GB, ImageJ lists only a stack's first picture.
             if first.dataoffsets[0] + order.size * first.nbytes > tiff.filehandle.size:
                 raise ValueError("the file is truncated")
             layers = [PageLayer(path, indices[0], following) for following in range(order.size)]
         else:
             layers = [PageLayer(path, index) for index in indices]
-        planes = tuple(tuple(layers[index] for index in plane) for plane in order)
+        planes = tuple(tuple(layers[index] for index in plane) for plane in order[0])
         pixel_size = PixelSize.of(lambda: stated_pixel_size(tiff))
-        colours = channel_colours(_imagej_colours(tiff, order.shape[1]))
-        return [Stack(planes, *shape[1:], depth_of(first), pixel_size, colours)]
+        colours = channel_colours(_imagej_colours(tiff, order.shape[2]))
+        return [Stack(planes, *shape[1:], depth_of(first), pixel_size, colours, n_times=len(order))]
 
 
 def _full_size(pages: list[tifffile.TiffPage]) -> list[int]:
@@ -84,28 +85,30 @@ def _area(page: tifffile.TiffPage) -> int:
 
 
 def _arrange(tiff: tifffile.TiffFile, n_pictures: int) -> np.ndarray:
-    """Return the numbers of a file's pictures as (planes, channels), by the axes that it names."""
+    """Return the numbers of a file's pictures as (times, planes, channels), by its named axes."""
     series = tiff.series[0]
-    n_outer = series.ndim - series.keyframe.ndim
-    axes = list(zip(series.axes[:n_outer], series.shape, strict=False))
-    sizes = dict(axes)
+    shape = series.shape[: series.ndim - series.keyframe.ndim]
     if series.is_truncated:
-        n_pictures = math.prod(series.shape[:n_outer])
+        n_pictures = math.prod(shape)
     if (tiff.imagej_metadata or {}).get("images", 1) > n_pictures:
         raise ValueError("the file is truncated")
-    if math.prod(series.shape[:n_outer]) != n_pictures:  # Its pages were written one by one.
-        return np.arange(n_pictures)[:, np.newaxis]
-    check_single(sizes.get("T", 1))
-    others = [axis for axis, size in axes if axis != "C" and size > 1]
-    if len(others) > 1 or not _PLANE_AXES.issuperset(others):
+    if math.prod(shape) != n_pictures:  # Its pages were written one by one.
+        return np.arange(n_pictures).reshape(1, -1, 1)
+    axes = [
+        "Z" if axis in _UNNAMED_AXES else axis
+        for axis, size in zip(series.axes, shape, strict=False)
+        if size > 1
+    ]
+    if len(set(axes) & set("TZC")) < len(axes):
         raise ValueError(
             f"its axes {series.axes} of sizes {series.shape} are not one focal stack; "
             "save it as OME-TIFF with axes ZCYX"
         )
-    order = np.arange(n_pictures).reshape(series.shape[:n_outer])
-    if "C" in sizes:
-        order = np.moveaxis(order, series.axes.index("C"), -1)
-    return order.reshape(-1, sizes.get("C", 1))
+    order = np.arange(n_pictures).reshape([n for n in shape if n > 1] + [1] * (3 - len(axes)))
+    axes += [axis for axis in "TZC" if axis not in axes]
+    order = order.transpose([axes.index(axis) for axis in "TZC"])
+    check_times(*order.shape[:2])
+    return order
 
 
 def _imagej_colours(tiff: tifffile.TiffFile, n_channels: int) -> list[Colour | None]:

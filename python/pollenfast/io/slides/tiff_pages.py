@@ -10,15 +10,13 @@ import numpy as np
 
 from ..._extras import requires
 from ..decoding import has_alpha, is_cut_off, samples_are_planes, white_of_depth
-from .cache import Version, decoded
+from .cache import OPEN_FILES, Version, decoded
 from .stack import Depth, Region, check_decodable
 
 with requires("lab"):
     import tifffile
     from tifffile import COMPRESSION, PHOTOMETRIC
 
-# A slide's table of tiles takes a few megabytes a plane, and milliseconds to read again.
-_CACHED_FILES = 16
 # These decoders turn YCbCr into RGB themselves.
 _DECODED_TO_RGB = (
     COMPRESSION.JPEG,
@@ -48,6 +46,8 @@ class PageLayer:
                 _read_rows(file, page, self.following * page.nbytes, region, samples)
             else:
                 samples = np.zeros(shape, page.dtype)
+                if page.dtype == np.uint8 and page.samplesperpixel >= 3:
+                    samples.fill(255)  # What a scanner left out of a colour slide is clear glass.
                 _read_segments(file, page, version, region, samples)
         samples = np.moveaxis(samples, 0, -1).reshape(region.height, region.width, -1)
         return (samples if has_alpha(page) else samples[..., :3]).astype(page.dtype, copy=False)
@@ -92,7 +92,7 @@ def dtype_of(page: tifffile.TiffPage) -> np.dtype:
     return page.dtype
 
 
-@lru_cache(_CACHED_FILES)
+@lru_cache(OPEN_FILES)
 def _pages(version: Version) -> list[tifffile.TiffPage]:
     with tifffile.TiffFile(version.path) as tiff:
         pages = [page.aspage() for page in tiff.pages]
