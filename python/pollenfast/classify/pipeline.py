@@ -1,6 +1,6 @@
 """The stages joined up: the one path that training, prediction and cross-validation take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from ..io.squares import Squares
 from .adaptation import complete, guess_classes
 from .codebook import Codebook, Resources, encode, select_codebook
 from .description import Description, describe
+from .framing import Framing
 from .poses import draw_poses, is_exact
 from .recipe import Recipe
 from .svm import LinearSVM, Verdicts
@@ -27,6 +28,7 @@ class Trained:
     codebook: Codebook
     svm: LinearSVM
     uses_size: bool = False
+    framing: Framing = field(default_factory=Framing)
 
 
 def new_svm(recipe: Recipe) -> LinearSVM:

@@ -14,6 +14,7 @@ from ..io.model_file import StoredModel
 from ..selection.exemplars import ExemplarWeights
 from .calibration import LEAST_THRESHOLD
 from .codebook import Codebook, Standardiser
+from .framing import Framing, as_framing
 from .novelty import Novelty
 from .pipeline import Trained, new_svm
 from .recipe import Recipe
@@ -21,7 +22,11 @@ from .svm import LinearSVM
 from .whitening import Whitening
 
 _KIND = "PollenClassifier"
-_ABSENT_FROM_FORMAT_1 = {"threshold": LEAST_THRESHOLD, "uses_size": False}
+_ABSENT_FROM_FORMAT_1 = {
+    "threshold": LEAST_THRESHOLD,
+    "uses_size": False,
+    "framing": list(Framing()),
+}
 
 
 def store(trained: Trained, seed: int) -> StoredModel:
@@ -38,6 +43,7 @@ def store(trained: Trained, seed: int) -> StoredModel:
         "classes": svm.classes_.tolist(),
         "threshold": svm.threshold_,
         "uses_size": trained.uses_size,
+        "framing": list(trained.framing),
     }
     arrays = {
         "views": codebook.views,
@@ -91,7 +97,7 @@ def _restore(stored: StoredModel) -> Trained:
     n_pooled = (recipe.n_rings + recipe.spread) * sum(channels)
     n_sizes = uses_size * recipe.size_weight * len(DIMENSIONS)
     svm = _svm(stored, recipe, n_pooled + n_sizes + len(atoms))
-    return Trained(recipe, sha256, codebook, svm, uses_size)
+    return Trained(recipe, sha256, codebook, svm, uses_size, as_framing(stored.settings["framing"]))
 
 
 def _svm(stored: StoredModel, recipe: Recipe, n_features: int) -> LinearSVM:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..features.size import grain_sizes
 from ..io.squares import Crops, ImageLike, PixelSizes, Squares, crop_all, shrink_all
 from .description import Description
+from .framing import find_framing
 from .learning import nested_subsets
 from .pipeline import Pipeline, Trained
 from .svm import encode_labels
@@ -104,6 +105,7 @@ def fit_part(
     if described is None:
         described = pipeline.describe(given.grains, views, pipeline.recipe.n_poses, given.sizes)
     trained = pipeline.train(described, views, training, given.labels, given.groups, unlabelled)
+    trained = replace(trained, framing=find_framing(given.grains))
     return Fit(pipeline, given, described, unlabelled, training, trained)
 
 

@@ -29,7 +29,9 @@ _THUMBNAIL_SIDE = 64
 _SLACK = 0.1
 # Without a detector, a particle is debris if it is unlike the trained taxa and also less like an
 # ellipse than this; the chance of a grain falls from 1 to 0 over about `_ROUNDNESS_RANGE`.
-_LEAST_ROUNDNESS, _ROUNDNESS_RANGE = 0.85, 0.2
+_LEAST_ROUNDNESS, _ROUNDNESS_RANGE = 0.8, 0.4
+# Enlarged from fewer pixels than this, any speck looks like a blurred grain to the classifier.
+_LEAST_SIDE, _SIDE_RANGE = 32, 16
 _LEAST_SCORE = 0.5
 
 
@@ -62,10 +64,15 @@ class Counter:
     detector: "Detector | None" = None
     diameters: tuple[float, float] | None = None
 
-    @property
-    def margin(self) -> float:
-        """For `cut_out`: the surroundings with which the classifier sees a box."""
-        return candidates.MARGIN if self.detector is None else self.detector.margin
+    def cut(self, plane: NDArray[np.uint8], box: Boxes) -> NDArray[np.uint8]:
+        """Return a box's crop, framed as the classifier's training crops were."""
+        if self.detector is not None:
+            return cut_out(plane, box, self.detector.margin)
+        margin, square = self.classifier.trained_.framing
+        if square:
+            side = np.full(2, box[2:].max())
+            box = np.append(centres(box[None])[0] - side / 2, side)
+        return cut_out(plane, box, margin)
 
     def jobs(self, slide: str, field: Field, pixel_size: float | None) -> list[Job]:
         """Return the work that a field takes."""
@@ -102,16 +109,14 @@ class Counter:
     def _label(self, job: Job, stack: NDArray[np.uint8], found: Detections) -> list[Grain]:
         model = self.classifier
         planes = [sharpest(stack, box) for box in found.boxes]
-        crops = [
-            cut_out(stack[z], b, self.margin) for z, b in zip(planes, found.boxes, strict=True)
-        ]
+        crops = [self.cut(stack[z], b) for z, b in zip(planes, found.boxes, strict=True)]
         pixel_size = job.pixel_size if model.uses_size_ else None
         ((probabilities, familiarity),) = judge_each(
             model.trained_pipeline(), [model.trained_], crops, pixel_size
         )
         names = [row_name(str(name)) for name in model.classes_]
         if self.detector is None:
-            scores, least = _chance(found.scores, familiarity, probabilities, names), _LEAST_SCORE
+            scores, least = _chance(found, familiarity, probabilities, names), _LEAST_SCORE
         else:
             scores, least = found.scores, self.detector.threshold
         answers = choose_labels(names, probabilities, model.threshold_)
@@ -140,15 +145,16 @@ class Counter:
 
 
 def _chance(
-    roundness: NDArray[np.floating],
+    found: Detections,
     familiarity: NDArray[np.float64],
     probabilities: NDArray[np.float64],
     names: Sequence[str],
 ) -> NDArray[np.float64]:
     """Score candidates: a familiar one as the model says, and a stranger by its shape."""
-    shape = np.clip(0.5 + (roundness - _LEAST_ROUNDNESS) / _ROUNDNESS_RANGE, 0, 1)
+    shape = np.clip(0.5 + (found.scores - _LEAST_ROUNDNESS) / _ROUNDNESS_RANGE, 0, 1)
     debris = probabilities[:, np.equal(names, DEBRIS)].sum(axis=1)
-    return (familiarity + (1 - familiarity) * shape) * (1 - debris)
+    legible = np.clip(0.5 + (found.boxes[:, 2:].max(axis=1) - _LEAST_SIDE) / _SIDE_RANGE, 0, 1)
+    return (familiarity + (1 - familiarity) * shape) * (1 - debris) * legible
 
 
 def _whole_pixels(boxes: Boxes) -> NDArray[np.intp]:

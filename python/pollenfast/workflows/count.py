@@ -64,6 +64,8 @@ def count(
     samples = _open_samples(slides, options.positions)
     names = [sample.name for sample in samples]
     sheet = {} if options.samples is None else read_sample_sheet(options.samples, names)
+    if marker is None and any("markers_added" in row for row in sheet.values()):
+        raise ValueError(f"{options.samples} gives markers_added; name their class by --marker")
     n_pictures = max(_N_PICTURES // len(samples), 1)
     plans = [list(_plan(counter, sample, options.pixel_size, n_pictures)) for sample in samples]
     prepare_folder(directory, [model_file, options.samples, options.positions])

@@ -8,7 +8,9 @@ from PIL import Image
 from ..classify.classifier import PollenClassifier
 from ..io.atomic import atomic_write
 from ..report.evaluation import Evaluation
+from ..slides.boxes import cut_out
 from ..slides.counter import Counter
+from ..slides.grains import DEBRIS
 from .count import Counted, count
 from .drawing import DrawnGrains, draw_grains
 from .drawing_slides import draw_slide
@@ -36,12 +38,19 @@ def demo(model: PollenClassifier, directory: Path) -> Demo:
     prepare_output(directory / MODEL, [model.weights])
     for seed, folder in enumerate((TRAIN, TEST)):
         _save(draw_grains(_N_PER_KIND, seed), directory / folder)
+        _save(_draw_debris(_N_PER_KIND, seed + 1), directory / folder)
     evaluation = evaluate(model, directory / TRAIN, directory, test=directory / TEST)
     model.save(directory / MODEL)
     slide = draw_slide(1152, 1584, n_grains=48, n_debris=24)
     slide.save(directory / SLIDE)
     counted = count(Counter(model), [directory / SLIDE], directory / COUNTS)
     return Demo(evaluation, counted, len(slide.labels))
+
+
+def _draw_debris(n: int, seed: int) -> DrawnGrains:
+    """Cut particles from a slide of their own: a class named debris teaches what to reject."""
+    slide = draw_slide(n_grains=0, n_debris=n, n_planes=1, seed=seed)
+    return DrawnGrains([cut_out(slide.stack[0], box, 0.2) for box in slide.debris], [DEBRIS] * n)
 
 
 def _save(grains: DrawnGrains, folder: Path) -> None:
