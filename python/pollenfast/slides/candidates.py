@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from .._core import available_threads
 from .._extras import requires
-from .boxes import Detections
+from .boxes import Detections, centres, overlap
 from .clumps import Particle, roundness, split
 from .foreground import GROUND_CELLS, foreground
 
@@ -20,7 +22,7 @@ with requires("lab"):
 DIAMETERS = (20.0, 400.0)
 """In pixels: grains of 10 to 100 µm, at 0.25 to 0.5 µm a pixel."""
 
-MARGIN = 0.03
+MARGIN = 0.02
 """For `cut_out`: what makes a candidate's crop most like the crops that models are trained on."""
 
 # The picture is reduced until the smallest grain is about this many pixels across.
@@ -31,8 +33,25 @@ _OVERSIZE = 2
 _THINNEST = 0.6
 # Parts thinner than this share of the particle, such as tubes and hairs, stay out of its box.
 _LIMB = 0.25
-# A hole rounder than this is the inside of a grain; gaps between grains have hollow sides.
-_HOLLOW = 0.88
+# A hole rounder than this is the inside of a grain; any other may be a gap between grains.
+_HOLLOW = 0.98
+# A hole of up to this many pixels across has no shape to go by.
+_PINHOLE = 6
+# A hole that the frame cuts is filled from this roundness; half an ellipse has 0.94.
+_CUT_HOLLOW = 0.88
+# Parts of this roundness are grains, however round the raft that they make up.
+_RAFT = 0.96
+# A particle's own contrast is this quantile of its pixels', which a thin wall is enough to reach.
+_STRONG = 0.9
+# A mask's rim, to this depth, is blur where it has less than this share of that contrast.
+_BLUR, _OUTLINE = 4, 0.35
+# A particle that fills this share of its box, as a triangle does, has only corners left there,
+_COMPACT = 0.4
+# so what has this share of its own box there, and less than this share of the particle's area,
+_WITHIN, _SCRAP = 0.5, 0.25
+# is a scrap of halo if it is less round than this or has less than this share of the contrast.
+# What is both need only touch the box.
+_ELLIPTIC, _FAINT = 0.96, 0.45
 
 Window = tuple[slice, slice]
 
@@ -57,19 +76,20 @@ def find_candidates(
         raise ValueError(
             f"pixels must be uint8 of shape (height, width, 3), got {pixels.dtype} {pixels.shape}"
         )
+    if n_threads is not None and n_threads < 1:
+        raise ValueError(f"n_threads must be at least 1, got {n_threads}")
     smallest, largest = _checked(diameters)
     step, cell = _grid(smallest, largest)
-    found = foreground(np.asarray(Image.fromarray(pixels).reduce(step)), cell)
+    found, contrast = foreground(np.asarray(Image.fromarray(pixels).reduce(step)), cell)
     solid, gaps = _fill(found, largest / step)
     clumps, _ = ndimage.label(solid)
     thinnest = _THINNEST * smallest / step / 2
 
-    def boxes_of(number: int, window: Window) -> list[list[float]]:
+    def measure_clump(number: int, window: Window) -> list[list[float]]:
         rows, columns = window = _widen(window)
-        corner = np.array([columns.start, rows.start] * 2)
         return [
-            [*(_corners(particle) + corner), roundness(particle.points)]
-            for particle in _particles(clumps[window] == number, gaps[window], thinnest)
+            _measure(Particle(points + [[columns.start], [rows.start]], depths), contrast)
+            for points, depths in _particles(clumps[window] == number, gaps[window], thinnest)
         ]
 
     windows = {
@@ -77,14 +97,15 @@ def find_candidates(
         for number, window in enumerate(ndimage.find_objects(clumps), start=1)
         if max(solid[window].shape) * step >= smallest
     }
-    with ThreadPoolExecutor(available_threads() if n_threads is None else n_threads) as workers:
-        rows = [row for rows in workers.map(boxes_of, windows, windows.values()) for row in rows]
-    table = np.array(rows).reshape(-1, 5)
-    boxes = np.minimum(table[:, :4] * step, pixels.shape[1::-1] * 2)
+    with ThreadPoolExecutor(n_threads or available_threads()) as workers:
+        measured = list(chain(*workers.map(measure_clump, windows, windows.values())))
+    corners, (shapes, areas, strengths) = np.split(np.reshape(measured, (-1, 7)).T, [4])
+    boxes = np.minimum(corners.T * step, pixels.shape[1::-1] * 2)
     boxes[:, 2:] -= boxes[:, :2]
     longest = boxes[:, 2:].max(axis=1)
     fits = (longest >= smallest) & (longest <= _OVERSIZE * largest)
-    return Detections(boxes, table[:, 4]).take(fits)
+    particles = Detections(boxes, shapes).take(fits)
+    return particles.take(~_scraps(particles, areas[fits] * step**2, strengths[fits]))
 
 
 def reach(diameters: tuple[float, float] | None = None) -> int:
@@ -126,8 +147,12 @@ def _fill(found: NDArray[np.bool_], largest: float) -> tuple[NDArray[np.bool_], 
         ]
         if max(on_frame) == 2 or max(sides) > largest * (1 if any(on_frame) else _OVERSIZE):
             filled[number] = False
-        elif max(sides) > 2 and roundness(np.argwhere(holes[window] == number).T) < _HOLLOW:
-            filled[number], doubtful[number] = not any(on_frame), True
+        elif max(sides) <= _PINHOLE:
+            doubtful[number] = True
+        elif any(on_frame):
+            filled[number] = roundness(np.argwhere(holes[window] == number).T) >= _CUT_HOLLOW
+        else:
+            doubtful[number] = roundness(np.argwhere(holes[window] == number).T) < _HOLLOW
     return filled[holes], doubtful[holes]
 
 
@@ -154,19 +179,39 @@ def _particles(
             ]
         areas = [len(part.depths) for part in parts]
         shapes = [roundness(part.points) for part in parts]
-        if len(parts) > 2 and np.average(shapes, weights=areas) > roundness(whole.points):
+        if len(parts) > 2 and np.average(shapes, weights=areas) > _RAFT:
             yield from parts
         else:
             yield whole
 
 
-def _corners(particle: Particle) -> NDArray[np.float64]:
-    """Return left, top, right and bottom, without thin limbs."""
+def _measure(particle: Particle, contrast: NDArray[np.float32]) -> list[float]:
+    """Return the left, top, right and bottom of its body, its roundness, area and contrast."""
     points, depths = particle
+    contrasts = contrast[points[1], points[0]]
+    rank = int(_STRONG * len(contrasts))
+    strength = np.partition(contrasts, rank)[rank]
+    sharp = points[:, (depths >= min(_BLUR, depths.max())) | (contrasts >= _OUTLINE * strength)]
     limb = _LIMB * depths.max()
     body = depths >= limb
     # Twice the limb's depth gives back the tip of a triangular grain.
     room = depths[body] + limb
-    near = np.maximum((points[:, body] - room).min(axis=1), points.min(axis=1))
-    far = np.minimum((points[:, body] + room).max(axis=1), points.max(axis=1))
-    return np.rint([*near, *(far + 1)])
+    near = np.maximum((points[:, body] - room).min(axis=1), sharp.min(axis=1))
+    far = np.minimum((points[:, body] + room).max(axis=1), sharp.max(axis=1))
+    return [*np.rint(near), *np.rint(far + 1), roundness(points), len(depths), strength]
+
+
+def _scraps(
+    particles: Detections, areas: NDArray[np.floating], strengths: NDArray[np.floating]
+) -> NDArray[np.bool_]:
+    """Mark what lies in the box of a compact, larger particle and is no grain in its own right."""
+    boxes, shapes = particles
+    scraps, middles = np.zeros(len(boxes), dtype=bool), centres(boxes)
+    tree = KDTree(middles)
+    for host in np.flatnonzero(areas >= _COMPACT * boxes[:, 2:].prod(axis=1)):
+        near = np.array(tree.query_ball_point(middles[host], boxes[host, 2:].max(), p=np.inf))
+        near = near[areas[near] < _SCRAP * areas[host]]
+        inside = overlap(boxes[[host]], boxes[near])[0]
+        ragged, faint = shapes[near] < _ELLIPTIC, strengths[near] < _FAINT * strengths[host]
+        scraps[near] |= np.where(inside > _WITHIN, ragged | faint, (inside > 0) & ragged & faint)
+    return scraps

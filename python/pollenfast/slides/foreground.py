@@ -1,5 +1,7 @@
 """Which pixels of a field are not the bare slide, judged by their surroundings alone."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -17,13 +19,21 @@ _FAINTEST_EDGE = 4.0
 # A colour stands out by this many times the ground's own variation, and by this many levels.
 _COLOUR_NOISE, _FAINTEST_COLOUR = 4.0, 12.0
 # Less than this share of the strongest value nearby is the blur round an object, not the object.
-_HALO_SHARE, _HALO_RADIUS = 0.25, 4
+_HALO_SHARE, _HALO_RADIUS, _RIM_RADIUS = 0.3, 4, 3
 # Gaps in an outline of up to twice this many pixels are closed.
 _GAP = 1
 
 
-def foreground(picture: NDArray[np.uint8], cell: int) -> NDArray[np.bool_]:
-    """Return (h, w): whether each pixel of (h, w, 3) is on an edge or unlike the ground.
+class Foreground(NamedTuple):
+    """Each is (h, w)."""
+
+    mask: NDArray[np.bool_]
+    contrast: NDArray[np.float32]
+    """The largest difference of a channel from the ground, in 8-bit levels."""
+
+
+def foreground(picture: NDArray[np.uint8], cell: int) -> Foreground:
+    """Mark the pixels of (h, w, 3) that are on an edge or unlike the ground.
 
     Edges find pale grains under any light; colour finds smooth and blurred ones. Neither asks
     which of grain and ground is the brighter. `cell` is the side of a cell in pixels.
@@ -40,8 +50,10 @@ def foreground(picture: NDArray[np.uint8], cell: int) -> NDArray[np.bool_]:
     contrast = np.abs(colours - enlarge(ground, cell, slope.shape)).max(axis=0)
     level = np.maximum(_COLOUR_NOISE * np.maximum(variation, noise), _FAINTEST_COLOUR)
 
-    found = _stands_out(slope, steep) | _stands_out(contrast, enlarge(level, cell, slope.shape))
-    return ~spread(~spread(found, _GAP), _GAP)
+    edges = (slope > steep) & (slope > _HALO_SHARE * spread(slope, _HALO_RADIUS))
+    found = edges | (contrast > enlarge(level, cell, slope.shape))
+    found &= contrast >= _HALO_SHARE * spread(contrast, _RIM_RADIUS)
+    return Foreground(~spread(~spread(found, _GAP), _GAP), contrast)
 
 
 def _slope(colours: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -50,10 +62,6 @@ def _slope(colours: NDArray[np.float32]) -> NDArray[np.float32]:
     down = padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]
     across = padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]
     return np.sqrt((down * down + across * across).max(axis=0))
-
-
-def _stands_out(values: NDArray[np.float32], level: NDArray[np.float32]) -> NDArray[np.bool_]:
-    return (values > level) & (values > _HALO_SHARE * spread(values, _HALO_RADIUS))
 
 
 def _quantile_nearby(
