@@ -66,34 +66,34 @@ def restore(stored: StoredModel) -> tuple[Trained, int]:
     """Return what `store` was given, refusing content whose parts do not fit together."""
     stored = StoredModel(_ABSENT_FROM_FORMAT_1 | stored.settings, stored.arrays)
     try:
-        return _restore(stored), _setting(stored, "random_state", int)
+        return _restore(stored), read_setting(stored, "random_state", int)
     except ValueError as error:
         raise ValueError(f"the model's content is not usable: {error}") from error
 
 
 def _restore(stored: StoredModel) -> Trained:
-    if (kind := _setting(stored, "kind", str)) != _KIND:
+    if (kind := read_setting(stored, "kind", str)) != _KIND:
         raise ValueError(f"it holds a {kind}, not a {_KIND}")
-    recipe = _recipe(_setting(stored, "recipe", dict))
-    sha256 = _setting(stored, "weights_sha256", str)
+    recipe = _recipe(read_setting(stored, "recipe", dict))
+    sha256 = read_setting(stored, "weights_sha256", str)
     if not re.fullmatch("[0-9a-f]{64}", sha256):
         raise ValueError(f"weights_sha256 is {sha256!r}, which is no SHA-256")
 
     channels = [find_backbone(recipe.backbone).layers[layer].channels for layer in recipe.layers]
-    atoms = _array(stored, "atoms", (None, channels[-1]))
+    atoms = read_array(stored, "atoms", (None, channels[-1]))
     codebook = Codebook(
         atoms,
-        _array(stored, "atom_positions", (len(atoms), 2)),
-        _array(stored, "views", (None, THUMBNAIL_SIDE, THUMBNAIL_SIDE)),
+        read_array(stored, "atom_positions", (len(atoms), 2)),
+        read_array(stored, "views", (None, THUMBNAIL_SIDE, THUMBNAIL_SIDE)),
         Standardiser(
-            _array(stored, "patch_mean", (channels[-1],)),
-            _array(stored, "patch_gain", (channels[-1],)),
+            read_array(stored, "patch_mean", (channels[-1],)),
+            read_array(stored, "patch_gain", (channels[-1],)),
         )
         if recipe.standardise
         else None,
     )
 
-    uses_size = _setting(stored, "uses_size", bool)
+    uses_size = read_setting(stored, "uses_size", bool)
     n_pooled = (recipe.n_rings + recipe.spread) * sum(channels)
     n_sizes = uses_size * recipe.size_weight * len(DIMENSIONS)
     svm = _svm(stored, recipe, n_pooled + n_sizes + len(atoms))
@@ -102,15 +102,15 @@ def _restore(stored: StoredModel) -> Trained:
 
 def _svm(stored: StoredModel, recipe: Recipe, n_features: int) -> LinearSVM:
     svm = new_svm(recipe)
-    svm.classes_ = _classes(_setting(stored, "classes", list))
+    svm.classes_ = _classes(read_setting(stored, "classes", list))
     svm.n_features_in_ = n_features
     n_hyperplanes = 1 if len(svm.classes_) == 2 else len(svm.classes_)
-    svm.coef_ = _array(stored, "coef", (n_hyperplanes, svm.n_features_in_))
-    svm.intercept_ = _array(stored, "intercept", (n_hyperplanes,))
-    svm.sharpness_ = _array(stored, "sharpness", (1,)).item()
+    svm.coef_ = read_array(stored, "coef", (n_hyperplanes, svm.n_features_in_))
+    svm.intercept_ = read_array(stored, "intercept", (n_hyperplanes,))
+    svm.sharpness_ = read_array(stored, "sharpness", (1,)).item()
     if svm.sharpness_ <= 0:
         raise ValueError(f"sharpness is {svm.sharpness_}, which is not positive")
-    svm.threshold_ = _setting(stored, "threshold", float)
+    svm.threshold_ = read_setting(stored, "threshold", float)
     if not 0 < svm.threshold_ < 1:
         raise ValueError(f"threshold is {svm.threshold_}, which is not between 0 and 1")
     judges = any(name.startswith(("novelty", "whitening_")) for name in stored.arrays)
@@ -120,12 +120,12 @@ def _svm(stored: StoredModel, recipe: Recipe, n_features: int) -> LinearSVM:
 
 def _novelty(stored: StoredModel, n_classes: int, n_features: int) -> Novelty:
     whitening = Whitening(
-        _array(stored, "whitening_mean", (n_features,)),
-        _array(stored, "whitening_spread", (n_features,)),
-        _array(stored, "whitening_matrix", (n_features, n_classes - 1)),
-        _array(stored, "whitening_centres", (n_classes, n_features)),
+        read_array(stored, "whitening_mean", (n_features,)),
+        read_array(stored, "whitening_spread", (n_features,)),
+        read_array(stored, "whitening_matrix", (n_features, n_classes - 1)),
+        read_array(stored, "whitening_centres", (n_classes, n_features)),
     )
-    numbers = _array(stored, "novelty", (3,))
+    numbers = read_array(stored, "novelty", (3,))
     if min(whitening.spread.min(), numbers.min()) <= 0:
         raise ValueError("the arrays whitening_spread and novelty must be positive")
     return Novelty(whitening, numbers[:2], numbers[2].item())
@@ -161,14 +161,14 @@ def _classes(names: list[Any]) -> NDArray:
     return np.array(names)
 
 
-def _setting(stored: StoredModel, name: str, kind: type) -> Any:
+def read_setting(stored: StoredModel, name: str, kind: type) -> Any:
     value = stored.settings.get(name)
     if not isinstance(value, kind):
         raise ValueError(f"the setting {name} is missing or is no {kind.__name__}")
     return value
 
 
-def _array(stored: StoredModel, name: str, shape: tuple[int | None, ...]) -> NDArray:
+def read_array(stored: StoredModel, name: str, shape: tuple[int | None, ...]) -> NDArray:
     """Return a finite array of this shape, in which None stands for any length but 0."""
     if name not in stored.arrays:
         raise ValueError(f"the array {name} is missing")

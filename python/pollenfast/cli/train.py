@@ -6,7 +6,7 @@ from pathlib import Path
 from .options import add_adapt, add_labelled, add_pixel_size, add_training, new_model
 from .outcome import counted, finish
 
-SUMMARY = "train a classifier on labelled images of single grains"
+SUMMARY = "train on labelled images of single grains, or on annotated fields"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,7 +25,11 @@ def run(args: Namespace) -> int:
     done = train(
         new_model(args), args.labelled, args.output, pixel_size=args.pixel_size, adapt=args.adapt
     )
-    lines = [f"Trained on {done.n_images:,} images of {done.n_classes} classes."]
+    classes = "1 class" if done.n_classes == 1 else f"{done.n_classes} classes"
+    lines = [f"Trained on {done.n_images:,} images of {classes}."]
+    if done.n_fields:
+        grains, fields = counted(done.n_images, "grain"), counted(done.n_fields, "field")
+        lines = [f"Trained a detector and a classifier on {grains} of {classes} in {fields}."]
     if done.n_adapted:
         lines.append(f"Adapted to {counted(done.n_adapted, 'unlabelled image')}.")
     if done.uses_size:

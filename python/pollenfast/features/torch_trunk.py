@@ -31,14 +31,14 @@ class TorchTrunk:
         placement: Placement,
     ) -> None:
         self._placement = placement
-        with _torch_threads(n_threads):
+        with torch_threads(n_threads):
             self._trunk = _load_trunk(backbone, layers, weights, placement.network)
         self._n_threads = n_threads
 
     def __call__(self, squares: Squares) -> dict[str, NDArray[np.float32]]:
         device = self._placement.network
         precision = _full_precision() if device == "cuda" else nullcontext()
-        with torch.inference_mode(), _torch_threads(self._n_threads), precision:
+        with torch.inference_mode(), torch_threads(self._n_threads), precision:
             levels, mean, std = (
                 torch.tensor(v, device=device) for v in (np.ascontiguousarray(squares), MEAN, STD)
             )
@@ -68,7 +68,7 @@ def _full_precision() -> Iterator[None]:
 
 
 @contextmanager
-def _torch_threads(n_threads: int | None) -> Iterator[None]:
+def torch_threads(n_threads: int | None) -> Iterator[None]:
     """Set torch's thread count, which belongs to the whole process, only for a while."""
     before = torch.get_num_threads()
     # A forked child that asks for OpenMP threads waits for ever.

@@ -8,6 +8,7 @@ from .._extras import requires
 with requires("lab"):
     from ..classify.classifier import PollenClassifier
     from ..io.model_file import read_model
+    from ..slides.detector import Detector, Runtime
 
 
 def load(
@@ -31,3 +32,16 @@ def load(
         If the file is no model, is cut off, or comes from a newer release.
     """
     return PollenClassifier.from_stored(read_model(Path(path)), weights, device)
+
+
+def load_counter(
+    path: str | PathLike[str],
+    weights: str | PathLike[str] | None = None,
+    device: str = "auto",
+    n_threads: int | None = None,
+) -> tuple[PollenClassifier, Detector | None]:
+    """Load as `load` does, with the detector that a model trained on annotated fields has."""
+    stored = read_model(Path(path))
+    classifier = PollenClassifier.from_stored(stored, weights, device)
+    classifier.n_threads = n_threads
+    return classifier, Detector.from_stored(stored, Runtime.beside(classifier))
