@@ -8,10 +8,10 @@ import pollenfast as pf
 from pollenfast.io.corrections import Correction, read_corrections, write_corrections
 from pollenfast.io.slides.sample import open_sample
 from pollenfast.slides.boxes import cut_out
-from pollenfast.slides.candidates import MARGIN
+from pollenfast.slides.counter import Counter
 from pollenfast.slides.grains import FieldView, Grain, Run, Sample
 from pollenfast.workflows.drawing_slides import draw_slide
-from pollenfast.workflows.reviewed import read_reviewed
+from pollenfast.workflows.reviewed import FRAMING, read_reviewed
 from pollenfast.workflows.run_folder import load_run, publish, save_run
 
 
@@ -102,17 +102,35 @@ def test_reviewed_grains_are_cut_as_the_count_saw_them(drawn, folder, correct):
     assert sorted(grains.rows.labels) == ["Betula", "Pinus", "debris"]
     a, b = (field.read(0, 0, 576, 432) for field in open_sample(folder.parent / "core").fields)
     for label, stack, row in (("Pinus", a, 0), ("debris", a, 1), ("Betula", b, 4)):
-        expected = model.crop(cut_out(stack[drawn.planes[row]], boxes[row], MARGIN), 0.5)
+        expected = model.crop(cut_out(stack[drawn.planes[row]], boxes[row], FRAMING.margin), 0.5)
         crop = grains.crops[grains.rows.labels.index(label)]
         assert np.array_equal(crop.square, expected.square)
         assert crop.width == expected.width
 
 
-def test_train_takes_a_reviewed_run(run, folder, correct, tmp_path):
+def test_a_model_trained_on_a_run_counts_from_the_crops_that_it_learnt(
+    run, folder, correct, tmp_path
+):
     correct({0: "Pinus", 1: "Pinus", 2: "debris", 3: "debris"})
     done = run("train", folder, "-o", tmp_path / "new.pollen")
     assert "will not know Betula" in done.err
-    assert list(pf.load(tmp_path / "new.pollen").classes_) == ["Pinus", "debris"]
+    model = pf.load(tmp_path / "new.pollen")
+    assert list(model.classes_) == ["Pinus", "debris"]
+    grain, field = load_run(folder).samples[0].grains[0], open_sample(tmp_path / "core").fields[0]
+    cut = Counter(model).cut(field.read(0, 0, 576, 432)[grain.plane], np.array(grain[2:6]))
+    assert np.array_equal(model.shrink(cut), read_reviewed(folder, model).crops[0].square)
+
+
+def test_a_field_that_is_damaged_since_the_count_is_named_and_left_out(drawn, folder, correct):
+    image = folder.parent / "core" / "b.tif"
+    tifffile.imwrite(image, drawn.stack, photometric="rgb", compression="zlib")
+    with tifffile.TiffFile(image) as tiff, image.open("r+b") as file:
+        file.seek(tiff.pages[0].dataoffsets[0])
+        file.write(bytes(100))
+    correct({0: "Pinus", 1: "Betula"}, Correction("core", "b.tif", 5, 5, 50, 50, "Tilia"))
+    grains = read_reviewed(folder, pf.PollenClassifier())
+    assert sorted(grains.rows.labels) == ["Betula", "Pinus"]
+    assert ["b.tif" in message for message in grains.skipped] == [True]
 
 
 def test_training_says_what_a_run_lacks(folder, correct):

@@ -6,7 +6,7 @@ from pathlib import Path
 from .options import add_adapt, add_labelled, add_pixel_size, add_training, new_model
 from .outcome import counted, finish
 
-SUMMARY = "train on labelled images of single grains, or on annotated fields"
+SUMMARY = "train on labelled images of single grains, annotated fields or a reviewed count"
 
 
 def add_arguments(parser: ArgumentParser) -> None:

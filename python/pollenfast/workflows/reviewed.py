@@ -1,6 +1,7 @@
 """A reviewed run as labelled data: its grains are cut again from the slides."""
 
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..classify.classifier import PollenClassifier
+from ..classify.framing import Framing
 from ..classify.recipe import find_recipe
 from ..io.corrections import read_corrections
+from ..io.images import UnreadableImage
 from ..io.labels import UNKNOWN, LabelledImages
 from ..io.slides.field import Field
 from ..io.slides.sample import open_sample
 from ..slides.boxes import cut_out
-from ..slides.candidates import MARGIN
 from ..slides.corrections import apply_corrections
 from ..slides.counts import row_name
 from ..slides.focus import sharpest
@@ -25,6 +27,9 @@ from .run_folder import CORRECTIONS, RUN, load_run
 from .sizing import PixelSize, all_or_none
 
 _log = logging.getLogger(__name__)
+
+FRAMING = Framing()
+"""How the grains are cut. A model trained on them must record it, so that counts cut alike."""
 
 # Grains that start within one such square are read together, which bounds memory on a whole slide.
 _BLOCK = 2048
@@ -41,13 +46,14 @@ def read_reviewed(
     """Read the grains that a person has set or confirmed, as `model` will see them in a count.
 
     Rejected ones are the class "debris", and unknown ones are left out. Each slide is a group,
-    unless there is only one.
+    unless there is only one. A part of a slide that cannot be read is named and left out.
     """
     run, table = load_run(directory), directory / CORRECTIONS
     run = apply_corrections(run, read_corrections(table) if table.exists() else []).run
     _check_enough(directory, run)
     wants_size = pixel_size != "none" and find_recipe(model.preset).size_weight
     files, labels, slides, crops = [], [], [], []
+    skipped: list[str] = []
     for sample in run.samples:
         by_file = defaultdict(list)
         for grain in filter(_teaches, sample.grains):
@@ -55,14 +61,14 @@ def read_reviewed(
         sizes = {view.file: view.pixel_size for view in sample.fields}
         for field in _reopen(sample, set(by_file)) if by_file else ():
             size = sizes[field.name] if isinstance(pixel_size, str) else pixel_size
-            for grain, pixels in _cut(field, by_file[field.name]):
+            for grain, pixels in _cut(field, by_file[field.name], skipped):
                 files.append(field.file)
                 labels.append(grain.label)
                 slides.append(sample.name)
                 crops.append(model.crop(pixels, size if wants_size else None))
     # One group would leave nothing to hold out when the probabilities are calibrated.
     rows = LabelledImages(files, labels, slides if len(set(slides)) > 1 else None)
-    return Grains(rows, all_or_none(files, crops), [])
+    return Grains(rows, all_or_none(files, crops), skipped)
 
 
 def _teaches(grain: Grain) -> bool:
@@ -96,11 +102,11 @@ def _reopen(sample: Sample, wanted: set[str]) -> list[Field]:
     first = Path(views[0].path)
     alone = [first] if len({view.path for view in sample.fields}) == 1 else []
     expected = {(view.file, view.width, view.height, view.n_planes) for view in views}
-    for source in (*alone, *(folder for folder in first.parents if folder.name == sample.name)):
-        opened = open_sample(source)
-        fields = [field for field in opened.fields if field.name in wanted]
+    folders = [path for path in first.parents if Path(os.path.normpath(path)).name == sample.name]
+    for source in (*alone, *folders):
+        fields = [field for field in open_sample(source).fields if field.name in wanted]
         found = {(field.name, field.width, field.height, field.n_planes) for field in fields}
-        if opened.name == sample.name and found == expected:
+        if found == expected:
             return fields
     raise ValueError(
         f"the images of the slide {sample.name!r}, in {first.parent}, have changed since it was "
@@ -108,7 +114,9 @@ def _reopen(sample: Sample, wanted: set[str]) -> list[Field]:
     )
 
 
-def _cut(field: Field, grains: list[Grain]) -> Iterator[tuple[Grain, NDArray[np.uint8]]]:
+def _cut(
+    field: Field, grains: list[Grain], skipped: list[str]
+) -> Iterator[tuple[Grain, NDArray[np.uint8]]]:
     blocks = defaultdict(list)
     for grain in grains:
         # A grain that only a correction knows of has no picture, and its plane is yet to be found.
@@ -116,12 +124,18 @@ def _cut(field: Field, grains: list[Grain]) -> Iterator[tuple[Grain, NDArray[np.
         blocks[plane, grain.x // _BLOCK, grain.y // _BLOCK].append(grain)
     for (plane, *_), members in blocks.items():
         boxes = np.array([grain[2:6] for grain in members], dtype=np.float64)
-        room = np.ceil(MARGIN * boxes[:, 2:].max())
+        room = np.ceil(FRAMING.margin * boxes[:, 2:].max())
         near = np.maximum(boxes[:, :2].min(axis=0) - room, 0)
         far = (boxes[:, :2] + boxes[:, 2:]).max(axis=0) + room
         x, y, width, height = map(
             int, (*near, *np.minimum(far, (field.width, field.height)) - near)
         )
-        stack = field.read(x, y, width, height, None if plane is None else [plane])
+        try:
+            stack = field.read(x, y, width, height, None if plane is None else [plane])
+        except UnreadableImage as error:
+            if str(error) not in skipped:
+                _log.warning("skipped: %s", error)
+                skipped.append(str(error))
+            continue
         for grain, box in zip(members, boxes - (x, y, 0, 0), strict=True):
-            yield grain, cut_out(stack[sharpest(stack, box)], box, MARGIN)
+            yield grain, cut_out(stack[sharpest(stack, box)], box, FRAMING.margin)

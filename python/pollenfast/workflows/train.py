@@ -1,6 +1,7 @@
 """From labelled images to a model file."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from ..io.model_file import write_model
 from .fields import fit_on_fields, store_both
 from .outputs import prepare_output
 from .reading import find_inputs, read_training, read_unlabelled
+from .reviewed import FRAMING, is_run, read_reviewed
+from .run_folder import CORRECTIONS, RUN
 from .sizing import PixelSize
 
 
@@ -34,19 +37,29 @@ def train(
     pixel_size: PixelSize = "metadata",
     adapt: Sequence[Path] = (),
 ) -> Training:
-    """Fit `model` on class folders, a label table or annotated fields, and save it to `output`.
+    """Fit `model` on class folders, a label table, annotated fields or a reviewed run; save it.
 
     Annotated fields also train a detector, which is saved with it.
     `adapt` lists unlabelled images, or folders of them, like those that the model will be used on.
     """
-    if is_annotated(labelled):
-        return _train_on_fields(model, labelled, output, pixel_size, find_inputs(adapt))
-    rows, adapt_files = read_labelled(labelled), find_inputs(adapt)
-    prepare_output(output, [labelled, model.weights, *rows.files, *adapt_files])
-    grains = read_training(rows, model, pixel_size)
+    adapt_files, from_run = find_inputs(adapt), is_run(labelled)
+    if from_run:  # Asked first, since a run's folder also holds GeoJSON.
+        prepare_output(
+            output, [labelled / RUN, labelled / CORRECTIONS, model.weights, *adapt_files]
+        )
+        grains = read_reviewed(labelled, model, pixel_size)
+        prepare_output(output, grains.rows.files)
+    elif is_annotated(labelled):
+        return _train_on_fields(model, labelled, output, pixel_size, adapt_files)
+    else:
+        rows = read_labelled(labelled)
+        prepare_output(output, [labelled, model.weights, *rows.files, *adapt_files])
+        grains = read_training(rows, model, pixel_size)
     skipped = list(grains.skipped)
     adapt_to = read_unlabelled(adapt_files, model, skipped)
     model.fit(grains.crops, grains.rows.labels, groups=grains.rows.groups, adapt_to=adapt_to)
+    if from_run:  # Known here, where `fit` can only estimate it.
+        model.adopt(replace(model.trained_, framing=FRAMING))
     model.save(output)
     n_adapted = len(adapt_to or ())
     return Training(len(grains.crops), len(model.classes_), skipped, model.uses_size_, n_adapted)
