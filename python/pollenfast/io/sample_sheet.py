@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
-from .numbers import readings
+from .numbers import decimal_mark, readings, settle
 from .tables import Row, read_table
 
 _SEDIMENT = ("markers_added", "volume_cm3")
@@ -36,7 +36,8 @@ def read_sample_sheet(
     rows = read_table(path, required=("slide",), optional=COLUMNS)
     if not any(_given(row) for row in rows):
         raise ValueError(f"{path}: no value under any of the columns {', '.join(COLUMNS)}")
-    mark = _decimal_mark(rows)
+    cells = (_readings(name, text) for row in rows for name, text in _given(row).items())
+    mark = decimal_mark(cells, rows[0].delimiter)
     slides = _Slides(slide_names)
     sheet: dict[str, dict[str, float]] = {}
     lines: dict[str, int] = {}
@@ -110,29 +111,11 @@ def _readings(column: str, text: str) -> dict[str, float]:
     return possible or found
 
 
-def _decimal_mark(rows: list[Row]) -> str | None:
-    """Return the mark that the unambiguous cells agree on; if there are none, a plain CSV's."""
-    cells = (_readings(name, text) for row in rows for name, text in _given(row).items())
-    marks = {mark for found in cells if len(found) == 1 for mark in found}
-    if not marks and rows[0].delimiter == ",":
-        return "."
-    return marks.pop() if len(marks) == 1 else None
-
-
 def _value(column: str, text: str, mark: str | None) -> float:
     found = _readings(column, text)
-    if not found:
-        raise ValueError(f"{column} is {text!r}, which is not a number")
-    value, largest = min(found.values()), max(found.values())
-    if fault := _fault(column, value):
+    if found and (fault := _fault(column, min(found.values()))):
         raise ValueError(f"{column} is {text!r}; {fault}")
-    # Thousands of cm³, hours or litres a minute are too unlikely to accept on other cells' word.
-    if value != largest and (mark is None or found[mark] != value):
-        raise ValueError(
-            f"{column} is {text!r}, which could be {value:g} or {largest:g}; "
-            f"write {text}0 or {largest:g}"
-        )
-    return value
+    return settle(column, text, found, mark)
 
 
 def _fault(column: str, value: float) -> str | None:

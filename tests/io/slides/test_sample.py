@@ -158,6 +158,8 @@ def place(save, tmp_path):
         "\ufeffStage log\nY;File;X\n0;A.PNG;0\n\n-2;b\\1z.png;6,5\n-2;b\\2z.png;6,5",
         "file,x,y\nslide/a.png,0,0\nD:/scans/slide/b/,6.5,-2\nother/a.png,1,1",
         "file,x,y\n./a.png,0,0\n2z.png,6.5,-2",
+        "file,x,y\na.png,0.000,0.000\nb,6.500,−2.000",
+        "file;x;y\na.png;0,000;0,000\nb;6,500;-2,000",
     ],
 )
 def test_a_table_gives_the_offsets(place, text):
@@ -168,11 +170,17 @@ def test_a_table_gives_the_offsets(place, text):
     ("rows", "message"),
     [
         ("a.png,0,0\nc.png,1,1", r"no file in .* for 'c.png' \(line 3\); no row for 'b'"),
-        ("a.png,0,0\nb,1,\n", "line 3: y must be a number, not ''"),
+        ("a.png,0,0\nb,1,\n", "line 3: y is '', which is not a number"),
         ("a.png,0,0\nb,1,1\nb,2,2", "line 4: a second position for 'b'"),
-        ('a.png,0,0\nb,"1,200",1', "line 3: the comma in x"),
+        ('a.png,0,0\nb,"1,200",1', "line 3: x is '1,200', which could be 1.2 or 1200"),
     ],
 )
 def test_a_table_that_does_not_fit_is_named(place, rows, message):
     with pytest.raises(ValueError, match=message):
         place(f"file,x,y\n{rows}")
+
+
+def test_thousands_in_a_position_are_never_read_as_a_fraction(place):
+    assert place("file;x;y\na.png;0;1 200\nb;1.200,5;0") == [(0, 1200), (1200.5, 0)]
+    with pytest.raises(ValueError, match=r"x is '1.200', which could be 1.2 or 1200"):
+        place("file;x;y\na.png;0;0\nb;1.200;0")

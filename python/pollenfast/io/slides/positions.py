@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from ..numbers import decimal_mark, readings, settle
 from ..tables import Row, read_table
 from .stack import Stack
 
@@ -51,17 +52,19 @@ def listed_offsets(
         for name in {PurePosixPath(_normal(path)).name for path in paths}:
             owners[f"//{name}"].add(index)
 
-    rows = _own_rows(read_table(table, ("file", "x", "y")), sample)
+    rows = read_table(table, ("file", "x", "y"))
+    cells = (readings(row.cells[axis]) for row in rows for axis in "xy")
+    mark = decimal_mark(cells, rows[0].delimiter) if rows else None
     offsets: dict[int, Offset] = {}
     strays = []
-    for file, row in rows:
+    for file, row in _own_rows(rows, sample):
         found = owners.get(file) or owners.get(f"//{file}") or set()
         if len(found) > 1:
             raise ValueError(
                 f"{table}, line {row.line}: {row.cells['file']!r} stands for {len(found)} fields; "
                 f"name one, such as {names[min(min(found), len(names) - 1)]!r}"
             )
-        offset = _number(table, row, "x"), _number(table, row, "y")
+        offset = _number(table, row, "x", mark), _number(table, row, "y", mark)
         if not found:
             strays.append(f"{row.cells['file']!r} (line {row.line})")
         elif offsets.setdefault(min(found), offset) != offset:
@@ -100,21 +103,13 @@ def _normal(path: str) -> str:
     ).as_posix()
 
 
-def _number(table: Path, row: Row, column: str) -> float:
+def _number(table: Path, row: Row, column: str, mark: str | None) -> float:
     text = row.cells[column]
+    found = {key: value for key, value in readings(text).items() if math.isfinite(value)}
     try:
-        value = float(text.replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise ValueError(f"{table}, line {row.line}: {column} must be a number, not {text!r}")
-    whole, comma, rest = text.lstrip("+-").partition(",")
-    if comma and len(rest) == 3 and len(whole) <= 3 and whole != "0":
-        raise ValueError(
-            f"{table}, line {row.line}: the comma in {column} = {text!r} may mark thousands or "
-            "decimals; write the number without it"
-        )
-    return value
+        return settle(column, text, found, mark)
+    except ValueError as error:
+        raise ValueError(f"{table}, line {row.line}: {error}") from None
 
 
 def _some(names: Sequence[str]) -> str:
