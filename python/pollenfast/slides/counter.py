@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +16,10 @@ from ..io.slides.field import Field
 from . import candidates
 from .boxes import Boxes, Detections, centres, cut_out
 from .counts import row_name
+from .detector import Detector, Sightings
 from .focus import fuse, sharpest
 from .grains import DEBRIS, Grain
 from .tiles import Tile, plan_tiles
-
-if TYPE_CHECKING:
-    from .detector import Detector
 
 _THUMBNAIL_SIDE = 64
 # A tile also takes grains whose centres lie this share of its reach outside its core. Two tiles may
@@ -61,8 +59,15 @@ class Counter:
     """Finds grains, by the detector or else as candidates of these `diameters`, and labels them."""
 
     classifier: PollenClassifier
-    detector: "Detector | None" = None
+    detector: Detector | None = None
     diameters: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        if self.detector is not None and self.diameters is not None:
+            raise ValueError(
+                "diameters are for a model that was trained on crops; this one has a detector, "
+                "which learnt the grains' sizes from its fields"
+            )
 
     def cut(self, plane: NDArray[np.uint8], box: Boxes) -> NDArray[np.uint8]:
         """Return a box's crop, framed as the classifier's training crops were."""
@@ -88,6 +93,7 @@ class Counter:
             return Finding([], fault=str(error))
         fused = fuse(stack)
         inner = np.subtract(core, (region.x, region.y, 0, 0))
+        found: Detections | Sightings
         if self.detector is None:
             found = candidates.find_candidates(fused, self.diameters, self.classifier.n_threads)
         else:
@@ -106,20 +112,23 @@ class Counter:
         # The grain's own half, and two more grains' widths of what surrounds it.
         return round(2.5 * self.detector.largest_at(pixel_size))
 
-    def _label(self, job: Job, stack: NDArray[np.uint8], found: Detections) -> list[Grain]:
+    def _label(
+        self, job: Job, stack: NDArray[np.uint8], found: Detections | Sightings
+    ) -> list[Grain]:
         model = self.classifier
         planes = [sharpest(stack, box) for box in found.boxes]
         crops = [self.cut(stack[z], b) for z, b in zip(planes, found.boxes, strict=True)]
         pixel_size = job.pixel_size if model.uses_size_ else None
-        ((probabilities, familiarity),) = judge_each(
-            model.trained_pipeline(), [model.trained_], crops, pixel_size
-        )
+        (verdicts,) = judge_each(model.trained_pipeline(), [model.trained_], crops, pixel_size)
         names = [row_name(str(name)) for name in model.classes_]
-        if self.detector is None:
+        if isinstance(found, Detections):
+            probabilities, familiarity = verdicts
             scores, least = _chance(found, familiarity, probabilities, names), _LEAST_SCORE
+            answers = choose_labels(names, probabilities, model.threshold_)
         else:
+            assert self.detector is not None
             scores, least = found.scores, self.detector.threshold
-        answers = choose_labels(names, probabilities, model.threshold_)
+            answers = self.detector.label(found, verdicts, names)
         boxes = _whole_pixels(found.boxes) + np.array([*job.tile.region[:2], 0, 0])
         return [
             Grain(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,15 @@ RECALL_LEVELS = np.linspace(0, 1, 101)
 """Where COCO reads the precision."""
 
 
+class Outcome(NamedTuple):
+    """What became of one marked or counted grain."""
+
+    kind: Literal["found", "mislabelled", "missed", "false"]
+    box: tuple[float, ...]
+    marked: str | None
+    label: str | None
+
+
 class Pairing(NamedTuple):
     """One field's marked and counted grains, matched whatever their labels."""
 
@@ -29,6 +38,23 @@ class Pairing(NamedTuple):
     """The grains that were not rejected."""
     partners: NDArray[np.intp]
     """For each counted grain, its row of `boxes`, or -1."""
+
+    def outcomes(self) -> list[Outcome]:
+        """Return one for each counted grain, then one for each missed."""
+        listed = []
+        for grain, row in zip(self.counted, self.partners, strict=True):
+            box = grain.x, grain.y, grain.width, grain.height
+            if row < 0:
+                listed.append(Outcome("false", box, None, grain.label))
+            elif grain.label == self.labels[row]:
+                listed.append(Outcome("found", box, grain.label, grain.label))
+            else:
+                listed.append(Outcome("mislabelled", box, self.labels[row], grain.label))
+        missed = np.setdiff1d(np.arange(len(self.boxes)), self.partners)
+        return listed + [
+            Outcome("missed", tuple(self.boxes[row].tolist()), self.labels[row], None)
+            for row in missed
+        ]
 
 
 @dataclass(frozen=True)

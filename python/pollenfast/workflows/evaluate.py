@@ -64,8 +64,7 @@ def evaluate(
     Writes report.html, metrics.json and predictions.csv into `directory`. `test_pixel_size`
     defaults to `pixel_size`, and `adapt` lists unlabelled images like those of `test`.
     """
-    if test is None and (adapt or test_pixel_size):
-        raise ValueError(f"{'--adapt' if adapt else '--test-pixel-size'} needs --test")
+    check_test_options(test, adapt, test_pixel_size)
     rows, adapt_files = read_labelled(labelled), find_inputs(adapt)
     test_rows = None if test is None else read_labelled(test)
     inputs = [labelled, test, model.weights, *rows.files, *(test_rows.files if test_rows else [])]
@@ -99,7 +98,7 @@ def evaluate(
     evaluation = Evaluation(
         scores=score(judged, trial.thresholds, set(tested.rows.labels) - classes),
         method=trial.method,
-        settings=_settings(model, labelled, test) | sizes,
+        settings=describe_settings(model, labelled, test) | sizes,
         warnings=trial.warnings,
         skipped=skipped,
         learning_curve=trial.inspection.curve,
@@ -108,10 +107,18 @@ def evaluate(
     return evaluation
 
 
+def check_test_options(
+    test: Path | None, adapt: Sequence[Path], test_pixel_size: PixelSize | None
+) -> None:
+    """Refuse options that describe a test set when there is none."""
+    if test is None and (adapt or test_pixel_size):
+        raise ValueError(f"{'--adapt' if adapt else '--test-pixel-size'} needs --test")
+
+
 def _cross_validate(model: PollenClassifier, grains: Grains) -> _Trial:
     rows = grains.rows
     folds = choose_folds(rows)
-    warnings = _announce(fold_warnings(rows, folds))
+    warnings = announce(fold_warnings(rows, folds))
     inspection = Inspection()
     thresholds = np.empty(len(rows.labels))
     # The fold that tests the most classes, and then the most images, stands for them all.
@@ -138,7 +145,7 @@ def _cross_validate(model: PollenClassifier, grains: Grains) -> _Trial:
 def _hold_out(
     model: PollenClassifier, training: Grains, tested: Grains, adapt_to: list[Crop] | None
 ) -> _Trial:
-    warnings = _announce(_test_warnings(training.rows, tested.rows))
+    warnings = announce(_test_warnings(training.rows, tested.rows))
     pipeline, rows = model.pipeline(), training.rows
     given = gather(pipeline, training.crops, rows.labels, rows.groups, adapt_to=adapt_to)
     fit = fit_part(pipeline, given)
@@ -158,7 +165,7 @@ def _hold_out(
     )
 
 
-def _announce(warnings: list[str]) -> list[str]:
+def announce(warnings: list[str]) -> list[str]:
     """Log the warnings now, so that nobody waits for a result that they will not want."""
     for warning in warnings:
         _log.warning("warning: %s", warning)
@@ -179,7 +186,8 @@ def _test_warnings(training: LabelledImages, tested: LabelledImages) -> list[str
     return found
 
 
-def _settings(model: PollenClassifier, labelled: Path, test: Path | None) -> dict[str, str]:
+def describe_settings(model: PollenClassifier, labelled: Path, test: Path | None) -> dict[str, str]:
+    """Return what a report lists under "This run"."""
     given = {
         "labelled": labelled,
         "test": test,
@@ -209,6 +217,11 @@ def _write(
             for image, answer in zip(judged, answers, strict=True)
         ),
     )
+    write_results(directory, metrics, page)
+
+
+def write_results(directory: Path, metrics: dict[str, object], page: str) -> None:
+    """Write metrics.json and report.html."""
     for name, text in (
         (METRICS, json.dumps(metrics, indent=2, ensure_ascii=False)),
         (REPORT, page),

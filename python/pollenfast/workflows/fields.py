@@ -22,7 +22,7 @@ from ..io.squares import Crop
 from ..slides.boxes import Boxes, cut_out, overlap
 from ..slides.counts import row_name
 from ..slides.detector import Detector, Runtime
-from ..slides.detector_examples import Example
+from ..slides.detector.examples import Example
 from ..slides.focus import fuse, sharpest
 from ..slides.grains import DEBRIS
 from .sizing import PixelSize, all_or_none
@@ -54,7 +54,7 @@ def fit_on_fields(
 
     Marks of the class "debris" are a class to the classifier, and background to the detector.
     """
-    from ..slides.detector_training import train_detector  # Importing torch takes seconds.
+    from ..slides.detector.training import train_detector  # Importing torch takes seconds.
 
     rng = np.random.default_rng(model.random_state)
     annotated = [each._replace(labels=list(map(row_name, each.labels))) for each in annotated]

@@ -44,4 +44,10 @@ def load_counter(
     stored = read_model(Path(path))
     classifier = PollenClassifier.from_stored(stored, weights, device)
     classifier.n_threads = n_threads
-    return classifier, Detector.from_stored(stored, Runtime.beside(classifier))
+    detector = Detector.from_stored(stored, Runtime.beside(classifier))
+    known = [str(name) for name in classifier.classes_]
+    if detector and (strange := [name for name in detector.classes if name not in known]):
+        raise ValueError(
+            f"the model's detector is not usable: the classifier has no class {strange[0]!r}"
+        )
+    return classifier, detector

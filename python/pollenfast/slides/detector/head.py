@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ..features.backbones import find_backbone
-from ..features.convnext import NAME as BACKBONE
-from ..features.network import Network
-from .boxes import Boxes, Detections, iou, suppress
+from ...features.backbones import find_backbone
+from ...features.convnext import NAME as BACKBONE
+from ...features.network import Network
+from ..boxes import Boxes, Detections, iou, suppress
 
 LAYERS = ("stage1", "stage2", "stage3")
 CELL = 8

@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
-from ..features.network import Network
-from ..io.progress import progress
-from . import detector_head as head
-from .boxes import Detections
-from .detector import Detector, Runtime
-from .detector_classes import fit_classes, pool
-from .detector_examples import Example, Tile, cut_tiles, pose
-from .detector_fitting import Lesson, fit_head
-from .detector_head import Parameters
-from .scoring import match
+from ...features.network import Network
+from ...io.progress import progress
+from ..boxes import Detections
+from ..scoring import match
+from . import head
+from .classes import fit_classes, pool
+from .examples import Example, Tile, cut_tiles, pose
+from .fitting import Lesson, fit_head
+from .head import Parameters
+from .model import Detector, Runtime
 
 # Resized pixels that the backbone sees, in all poses. Their patches take 6 bytes a pixel.
 _MAX_PIXELS = 400e6

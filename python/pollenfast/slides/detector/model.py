@@ -10,22 +10,22 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from .._extras import requires
-from ..classify.calibration import LEAST_THRESHOLD
-from ..classify.classifier import PollenClassifier
-from ..classify.labelling import Answer, choose_labels
-from ..classify.recipe import find_recipe
-from ..classify.storage import read_array, read_setting
-from ..classify.svm import Verdicts
-from ..features.network import Network
-from ..features.placement import choose_placement
-from ..features.weights import WeightsPath
-from ..io.labels import UNKNOWN
-from ..io.model_file import StoredModel
-from . import detector_classes as probe
-from . import detector_head as head
-from .boxes import Boxes, Detections, centres, suppress
-from .detector_head import Parameters
+from ..._extras import requires
+from ...classify.calibration import LEAST_THRESHOLD
+from ...classify.classifier import PollenClassifier
+from ...classify.labelling import Answer, choose_labels
+from ...classify.recipe import find_recipe
+from ...classify.storage import read_array, read_setting
+from ...classify.svm import Verdicts
+from ...features.network import Network
+from ...features.placement import choose_placement
+from ...features.weights import WeightsPath
+from ...io.labels import UNKNOWN
+from ...io.model_file import StoredModel
+from ..boxes import Boxes, Detections, centres, suppress
+from . import classes as probe
+from . import head
+from .head import Parameters
 
 with requires("lab"):
     from PIL import Image

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._extras import requires
-from .boxes import Boxes, centres
-from .detector import blocks, inside, zoomed_size
+from ..._extras import requires
+from ..boxes import Boxes, centres
+from .model import blocks, inside, zoomed_size
 
 with requires("lab"):
     from PIL import Image, ImageEnhance

@@ -12,8 +12,8 @@ from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from .boxes import Boxes, centres
-from .detector_head import CELL, LEVELS, RIM, Parameters, Patches, scale_shapes
+from ..boxes import Boxes, centres
+from .head import CELL, LEVELS, RIM, Parameters, Patches, scale_shapes
 
 # Gaussian means over the grain and over its surroundings: their widths, as shares of the box.
 _SPREADS = {"fine": (0.17, 0.55), "coarse": (0.22, 0.78)}

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._extras import requires
-from ..features.torch_trunk import torch_threads
-from ..io.progress import progress
-from .detector_head import (
+from ..._extras import requires
+from ...features.torch_trunk import torch_threads
+from ...io.progress import progress
+from .head import (
     BOX,
     CENTRE,
     LEVELS,
