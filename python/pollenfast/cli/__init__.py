@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pollenfast",
-        description="Identify pollen grains in microscope images.",
+        description="Identify and count pollen grains in microscope images.",
         epilog="Start with `pollenfast demo`. `pollenfast COMMAND --help` explains a command.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

@@ -15,8 +15,8 @@ def add_labelled(parser: ArgumentParser) -> None:
         "labelled",
         type=Path,
         metavar="LABELLED",
-        help="a folder with one sub-folder a class, or a CSV with the columns file,label "
-        "and optionally group,fold",
+        help="a folder with one sub-folder a class; a CSV with the columns file,label and "
+        "optionally group,fold; or annotated fields (YOLO, LabelMe, COCO, GeoJSON)",
     )
 
 

@@ -119,6 +119,8 @@ def _open_samples(slides: Sequence[Path], positions: Path | None) -> list[Sample
                 "rename one, or count them in separate runs"
             )
         seen[sample.name] = slide
+        for note in sample.notes:
+            _log.warning("warning: %s", note)
         samples.append(sample)
     return samples
 

@@ -51,10 +51,10 @@ def load_run(directory: Path) -> Run:
 
 def publish(directory: Path, run: Run) -> Counts:
     """Write the tables and the report, with the folder's corrections applied."""
-    if (directory / CORRECTIONS).exists():
-        run = apply_corrections(run, read_corrections(directory / CORRECTIONS)).run
-    counts = tabulate(run)
-    page = render_count(run, counts)
+    table = directory / CORRECTIONS
+    corrected = apply_corrections(run, read_corrections(table) if table.exists() else [])
+    run, counts = corrected.run, tabulate(corrected.run)
+    page = render_count(run, counts, corrected.unmatched)
     write_tables(directory, run, counts)
     with atomic_write(directory / REPORT) as file:
         file.write(page.encode(errors="replace"))  # A file name need not be valid Unicode.
