@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from .labels import composed
+from .numbers import readings, settle
 from .tables import Row, read_table, write_table
 
 COLUMNS = ("slide", "file", "x", "y", "width", "height", "label")
 
-_NUMBER = re.compile(r"-?\d{1,9}([.,]\d+)?")
-_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+# Far past any slide.
+_MAX_PIXELS = 10**9
 
 
 class Correction(NamedTuple):
@@ -68,11 +69,7 @@ def _parse(row: Row) -> Correction:
 
 
 def _pixels(column: str, text: str) -> int:
-    if _GROUPED.fullmatch(text):
-        raise ValueError(
-            f"{column} is {text!r}, which could be thousands or a fraction; write it as a whole "
-            "number with no separator"
-        )
-    if not _NUMBER.fullmatch(text):
-        raise ValueError(f"{column} must be a number of pixels, got {text!r}")
-    return round(float(text.replace(",", ".")))
+    value = settle(column, text, readings(text), mark=None)
+    if abs(value) >= _MAX_PIXELS:
+        raise ValueError(f"{column} is {text!r}, which is too many pixels")
+    return round(value)

@@ -180,6 +180,12 @@ def test_a_table_that_does_not_fit_is_named(place, rows, message):
         place(f"file,x,y\n{rows}")
 
 
+def test_a_no_break_space_in_a_table_names_the_same_file(save, tmp_path):
+    save("slide/a 1.png", "slide/a 2.png")
+    (table := tmp_path / "p.csv").write_text("file,x,y\na 1.png,0,0\na\xa02.png,5,6", "utf-8")
+    assert open_sample(tmp_path / "slide", table).fields[1].offset == (5, 6)
+
+
 def test_thousands_in_a_position_are_never_read_as_a_fraction(place):
     assert place("file;x;y\na.png;0;1 200\nb;1.200,5;0") == [(0, 1200), (1200.5, 0)]
     with pytest.raises(ValueError, match=r"x is '1.200', which could be 1.2 or 1200"):

@@ -1,13 +1,13 @@
 """Where the fields of a sample lie on its common frame: from metadata, or from a table."""
 
 import math
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from ..labels import folded
 from ..numbers import decimal_mark, readings, settle
 from ..tables import Row, read_table
 from .stack import Stack
@@ -98,9 +98,7 @@ def _own_rows(rows: list[Row], sample: Path) -> list[tuple[str, Row]]:
 
 
 def _normal(path: str) -> str:
-    return PurePosixPath(
-        unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
-    ).as_posix()
+    return PurePosixPath(folded(path).replace("\\", "/")).as_posix()
 
 
 def _number(table: Path, row: Row, column: str, mark: str | None) -> float:

@@ -49,8 +49,8 @@ class PageLayer:
                 if page.dtype == np.uint8 and page.samplesperpixel >= 3:
                     samples.fill(255)  # What a scanner left out of a colour slide is clear glass.
                 _read_segments(file, page, version, region, samples)
-        samples = np.moveaxis(samples, 0, -1).reshape(region.height, region.width, -1)
-        return (samples if has_alpha(page) else samples[..., :3]).astype(page.dtype, copy=False)
+        pixels = np.moveaxis(samples, 0, -1).reshape(region.height, region.width, -1)
+        return (pixels if has_alpha(page) else pixels[..., :3]).astype(page.dtype, copy=False)
 
 
 def pages_of(path: Path) -> list[tifffile.TiffPage]:
