@@ -21,8 +21,8 @@ def grain(x, label="Pinus", confidence=0.9, score=0.9, **others):
     )
 
 
-def run_of(*grains, name="s", file="f.png"):
-    field = FieldView(file, "", 100, 75, 1, None, None, JPEG)
+def run_of(*grains, name="s", file="f.png", pixel_size=None):
+    field = FieldView(file, "", 100, 75, 1, pixel_size, None, JPEG)
     return Run(["Betula", "Pinus"], [Sample(name, [field], list(grains))])
 
 
@@ -89,6 +89,12 @@ def test_keys_label_the_least_certain_first(page, show):
     assert saved_labels(page) == expected
     press(page, "p 1")  # The rejected candidates are the last mosaic.
     assert saved_labels(page) == expected | {60: "Pinus"}
+
+
+def test_a_grain_s_size_is_in_micrometres_only_if_its_field_has_a_pixel_size(page, show):
+    for pixel_size, size in ((None, "80 × 60 px"), (0.5, "40 × 30 µm")):
+        show(run_of(grain(10, width=80, height=60), pixel_size=pixel_size))
+        assert page.inner_text("#size").startswith(size)
 
 
 def test_a_typed_taxon_goes_to_the_selection_and_can_be_undone(page, show):

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from ..io.corrections import COLUMNS, Correction
 from ..slides.counts import Counts, row_name
-from ..slides.grains import DEBRIS, Grain, Run
+from ..slides.grains import DEBRIS, FieldView, Grain, Run
 from .diagram import lay_out
 from .page import render_page
 
@@ -29,7 +29,7 @@ def render_count(run: Run, counts: Counts, unmatched: Sequence[Correction] = ())
     shown, left_out = _choose(everything)
     views = {(sample.name, view.file): view for sample in run.samples for view in sample.fields}
     figures = {key: view for key, view in views.items() if view.picture}
-    data, thumbnails = _pack(shown, list(counts.roles), list(figures))
+    data, thumbnails = _pack(shown, list(counts.roles), views, list(figures))
     carried = [[*grain[:6], grain.label] for grain in left_out if grain.reviewed]
     carried += [list(correction[: len(COLUMNS)]) for correction in unmatched]
     totals = Counter(grain.label for grain in everything)
@@ -87,7 +87,10 @@ def _certainty(grain: Grain) -> tuple[bool, float]:
 
 
 def _pack(
-    grains: list[Grain], labels: list[str], figures: list[tuple[str, str]]
+    grains: list[Grain],
+    labels: list[str],
+    views: dict[tuple[str, str], FieldView],
+    figures: list[tuple[str, str]],
 ) -> tuple[dict[str, object], str]:
     """Return what review.js reads: rows of numbers, and the thumbnails as one text to slice."""
     label_numbers = {label: number for number, label in enumerate(labels)}
@@ -110,8 +113,14 @@ def _pack(
             ]
         )
         start += len(thumbnail)
+    sizes = {key: view.pixel_size for key, view in views.items()}
     fields = [
-        {"slide": slide, "file": file, "figure": figure_numbers.get((slide, file))}
+        {
+            "slide": slide,
+            "file": file,
+            "figure": figure_numbers.get((slide, file)),
+            "pixelSize": sizes.get((slide, file)),
+        }
         for slide, file in field_numbers
     ]
     return {"labels": list(label_numbers), "fields": fields, "grains": rows}, "".join(thumbnails)

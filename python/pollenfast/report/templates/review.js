@@ -211,7 +211,10 @@ function drawDetail() {
   if (grain !== shownGrain) $("enlarged").replaceChildren(thumbnail(shownGrain = grain));
   $("label").textContent = labelOf(grain);
   $("verdict").textContent = grain.reviewed ? `Reviewed as ${grain.listed}`
-    : `Best guess ${grain.best}, ${grain.confidence.toFixed(2)}; grain score ${grain.score.toFixed(2)}`;
+    : `Best guess ${grain.best}, ${grain.confidence.toFixed(2)}`;
+  // Every picture is enlarged to fill its tile, so it says nothing of size.
+  const { pixelSize } = grain.field, sides = grain.box.slice(2).map((side) => Math.round(side * (pixelSize ?? 1)));
+  $("size").textContent = `${sides.join(" × ")} ${pixelSize ? "µm" : "px"} · grain score ${grain.score.toFixed(2)}`;
   $("place").textContent = `${grain.field.slide} · ${grain.field.file} · x ${grain.box[0]}, y ${grain.box[1]}`;
 }
 
