@@ -64,11 +64,12 @@ def test_a_large_field_gives_its_grain_and_as_many_empty_tiles():
 
 
 def test_the_label_is_the_geometric_mean_and_a_stranger_is_unknown():
-    found = Sightings(np.zeros((2, 4)), np.ones(2), np.array([[0.9, 0.1], [0.9, 0.1]]))
+    found = Sightings(np.zeros((3, 4)), np.array([1, 0.2, 1]), np.tile([0.9, 0.1], (3, 1)))
     verdicts = Verdicts(np.array([[0.8, 0.2], [0.8, 0.2]]), np.array([1.0, 0.1]))
     # The classifier has pine first. sqrt(0.9 * 0.2) : sqrt(0.1 * 0.8) = 3 : 2.
     answers = BLANK.label(found, verdicts, ["pine", "birch"])
-    assert answers == [("birch", "birch", 0.6), ("unknown", "birch", 0.6)]
+    assert answers[::2] == [("birch", "birch", 0.6), ("unknown", "birch", 0.6)]
+    assert answers[1] == ("birch", "birch", 0.9)  # Rejected, so the classifier has not seen it.
 
 
 def test_coarser_pixels_are_enlarged_to_the_trained_scale():

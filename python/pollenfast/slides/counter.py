@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from ..classify.classifier import PollenClassifier
 from ..classify.labelling import choose_labels
 from ..classify.prediction import judge_each
+from ..classify.svm import Verdicts
 from ..io.images import UnreadableImage
 from ..io.jpeg import to_jpeg
 from ..io.slides.field import Field
@@ -118,39 +120,42 @@ class Counter:
         model = self.classifier
         planes = [sharpest(stack, box) for box in found.boxes]
         crops = [self.cut(stack[z], b) for z, b in zip(planes, found.boxes, strict=True)]
-        pixel_size = job.pixel_size if model.uses_size_ else None
-        (verdicts,) = judge_each(model.trained_pipeline(), [model.trained_], crops, pixel_size)
         names = [row_name(str(name)) for name in model.classes_]
+        scores: NDArray[np.floating]
         if isinstance(found, Detections):
-            probabilities, familiarity = verdicts
+            probabilities, familiarity = self._judge(crops, job.pixel_size)
             scores, least = _chance(found, familiarity, probabilities, names), _LEAST_SCORE
             answers = choose_labels(names, probabilities, model.threshold_)
         else:
             assert self.detector is not None
             scores, least = found.scores, self.detector.threshold
+            verdicts = self._judge(list(compress(crops, scores >= least)), job.pixel_size)
             answers = self.detector.label(found, verdicts, names)
         boxes = _whole_pixels(found.boxes) + np.array([*job.tile.region[:2], 0, 0])
         return [
             Grain(
                 job.slide,
                 job.field.name,
-                *box,
+                x,
+                y,
+                width,
+                height,
                 plane,
-                score,
+                round(score, 4),
                 answer.label if score >= least else DEBRIS,
                 answer.best_label,
                 answer.confidence,
                 to_jpeg(crop, _THUMBNAIL_SIDE),
             )
-            for box, plane, score, answer, crop in zip(
-                boxes.tolist(),
-                planes,
-                scores.astype(float).round(4).tolist(),
-                answers,
-                crops,
-                strict=True,
+            for (x, y, width, height), plane, score, answer, crop in zip(
+                boxes.tolist(), planes, scores.tolist(), answers, crops, strict=True
             )
         ]
+
+    def _judge(self, crops: list[NDArray[np.uint8]], pixel_size: float | None) -> Verdicts:
+        model = self.classifier
+        sizes = pixel_size if model.uses_size_ else None
+        return judge_each(model.trained_pipeline(), [model.trained_], crops, sizes)[0]
 
 
 def _chance(

@@ -133,17 +133,22 @@ class Detector:
     def label(self, found: Sightings, verdicts: Verdicts, names: Sequence[str]) -> list[Answer]:
         """Join the detector's opinion of each box to a classifier's, whose classes are `names`.
 
+        `verdicts` are of the boxes that reach `threshold`. The others are not worth the
+        classifier's time, and get the detector's opinion alone; the caller rejects them.
         The label is "unknown" for a stranger, and where the other classes together are likelier.
-        Rejection is left to the caller, by `threshold`.
         """
-        own = np.full_like(verdicts.probabilities, 1 / len(self.classes))
-        own[:, [list(names).index(name) for name in self.classes]] = found.probabilities
+        accepted = found.scores >= self.threshold
+        joined = np.zeros((len(accepted), len(names)))
+        joined[accepted] = 1 / len(self.classes)  # For debris, of which the detector has no class.
+        joined[:, [list(names).index(name) for name in self.classes]] = found.probabilities
         # Both have seen the same pixels, so their product would count the evidence twice.
-        joined = np.sqrt(own * verdicts.probabilities)
+        joined[accepted] = np.sqrt(joined[accepted] * verdicts.probabilities)
+        strange = np.zeros_like(accepted)
+        strange[accepted] = verdicts.familiarity < _LEAST_FAMILIARITY
         answers = choose_labels(names, joined / joined.sum(axis=1, keepdims=True), LEAST_THRESHOLD)
         return [
-            answer if familiarity >= _LEAST_FAMILIARITY else answer._replace(label=UNKNOWN)
-            for answer, familiarity in zip(answers, verdicts.familiarity, strict=True)
+            answer._replace(label=UNKNOWN) if stranger else answer
+            for answer, stranger in zip(answers, strange, strict=True)
         ]
 
     def chance(self, heights: NDArray[np.floating]) -> NDArray[np.floating]:

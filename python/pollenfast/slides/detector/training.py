@@ -48,7 +48,8 @@ def train_detector(
     held = _hold_out(tiles, rng)
     scales = _fit_scales(tiles, network)
 
-    lessons, checks, pooled, labels, apart = [], [], [], [], []
+    lessons, checks, pooled, apart = [], [], [], []
+    labels: list[str] = []
     for number, turn in progress(_poses(tiles, held, rng), description="Fields", enabled=verbose):
         posed = tiles[number] if turn is None else pose(tiles[number], turn, rng)
         patches = head.quantise(head.describe(posed.pixels, network), scales)
