@@ -108,6 +108,18 @@ def test_a_fibre_stays_out_of_the_box_of_the_grain_it_touches():
 def test_a_small_grain_in_the_corner_of_a_large_ones_box_is_kept():
     discs = [(250, 200, 150), (122, 72, 18)]
     assert_each_found_once(field(discs), discs, least=0.6)
+    assert sorted(find_candidates(field(discs)).scores) == pytest.approx([0.5, 1], abs=0.02)
+
+
+@pytest.mark.parametrize("wall", [None, 8])
+@pytest.mark.parametrize("diameter", [500, 720, 800, 1200])
+def test_no_diameters_are_needed_for_a_very_large_grain(diameter, wall):
+    side = diameter // 4
+    small = field([(side, side, side / 2)], shape=(side * 7 // 4,) * 2, wall=wall, noise=0)
+    found = find_candidates(small.repeat(4, axis=0).repeat(4, axis=1))
+    whole = iou(diameter * np.array([[0.5, 0.5, 1, 1]]), found.boxes)[0] > 0.8
+    assert whole.sum() == 1
+    assert (found.scores[~whole] <= 0.5).all()
 
 
 def test_a_crowded_field_keeps_every_grain():

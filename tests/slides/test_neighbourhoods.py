@@ -28,6 +28,8 @@ def test_block_means_include_the_blocks_that_are_cut_short(pixels):
 
 
 def test_enlarging_is_linear_interpolation(pixels):
-    expected = ndimage.zoom(pixels.astype(float), (1, 4, 4), order=1, mode="nearest", grid_mode=True)
+    expected = ndimage.zoom(
+        pixels.astype(float), (1, 4, 4), order=1, mode="nearest", grid_mode=True
+    )
     found = enlarge(pixels.astype(np.float32), 4, expected.shape[1:])
     np.testing.assert_allclose(found, expected, atol=1e-3)

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from .._core import available_threads
 from .._extras import requires
-from .boxes import Detections, centres, overlap
+from .boxes import Detections, centres, iou, overlap
 from .clumps import Particle, roundness, split
 from .foreground import GROUND_CELLS, foreground
 
@@ -27,6 +27,8 @@ MARGIN = 0.02
 
 # The picture is reduced until the smallest grain is about this many pixels across.
 _SMALLEST_SIDE = 8
+# The ground is read from a square this many times the largest grain, which fills a third of it.
+_GROUND_SPAN = 1.6
 # A particle is kept up to this many times the largest diameter, as a lost grain is never seen.
 _OVERSIZE = 2
 # A particle holds a disc of this share of the smallest diameter, which fibres and scratches do not.
@@ -46,12 +48,20 @@ _STRONG = 0.9
 # A mask's rim, to this depth, is blur where it has less than this share of that contrast.
 _BLUR, _OUTLINE = 4, 0.35
 # A particle that fills this share of its box, as a triangle does, has only corners left there,
-_COMPACT = 0.4
+_COMPACT = 0.35
 # so what has this share of its own box there, and less than this share of the particle's area,
 _WITHIN, _SCRAP = 0.5, 0.25
 # is a scrap of halo if it is less round than this or has less than this share of the contrast.
 # What is both need only touch the box.
 _ELLIPTIC, _FAINT = 0.96, 0.45
+# Anything else that is smaller and lies there may be a grain, and keeps this share of its score.
+_DOUBT = 0.5
+# So does what only touches the box, if it has less than this share of the particle's area.
+_CRUMB = 0.05
+# With no diameters given, a coarse second look at these takes over where the first one stops,
+_GIANTS = (160.0, 3200.0)
+# a little early, since the two looks measure a particle differently.
+_HANDOVER = 0.9
 
 Window = tuple[slice, slice]
 
@@ -63,9 +73,10 @@ def find_candidates(
 ) -> Detections:
     """Box each particle of (h, w, 3) pixels, be it a grain or debris, brighter or darker.
 
-    `diameters` is the smallest and the largest grain in pixels; None is `DIAMETERS`. A score is
-    how nearly the particle is an ellipse: it ranks boxes, and is no probability. The result is
-    the same whatever `n_threads`.
+    `diameters` is the smallest and the largest grain in pixels; None is `DIAMETERS`, with a second
+    look for far larger ones. A score is how nearly the particle is an ellipse, halved for those and
+    within a larger particle's box: it ranks boxes, and is no probability. The result is the same
+    whatever `n_threads`.
 
     >>> field = np.full((200, 300, 3), 220, dtype=np.uint8)
     >>> field[60:120, 100:180] = 90
@@ -78,34 +89,17 @@ def find_candidates(
         )
     if n_threads is not None and n_threads < 1:
         raise ValueError(f"n_threads must be at least 1, got {n_threads}")
-    smallest, largest = _checked(diameters)
-    step, cell = _grid(smallest, largest)
-    found, contrast = foreground(np.asarray(Image.fromarray(pixels).reduce(step)), cell)
-    solid, gaps = _fill(found, largest / step)
-    clumps, _ = ndimage.label(solid)
-    thinnest = _THINNEST * smallest / step / 2
-
-    def measure_clump(number: int, window: Window) -> list[list[float]]:
-        rows, columns = window = _widen(window)
-        return [
-            _measure(Particle(points + [[columns.start], [rows.start]], depths), contrast)
-            for points, depths in _particles(clumps[window] == number, gaps[window], thinnest)
-        ]
-
-    windows = {
-        number: window
-        for number, window in enumerate(ndimage.find_objects(clumps), start=1)
-        if max(solid[window].shape) * step >= smallest
-    }
-    with ThreadPoolExecutor(n_threads or available_threads()) as workers:
-        measured = list(chain(*workers.map(measure_clump, windows, windows.values())))
-    corners, (shapes, areas, strengths) = np.split(np.reshape(measured, (-1, 7)).T, [4])
-    boxes = np.minimum(corners.T * step, pixels.shape[1::-1] * 2)
-    boxes[:, 2:] -= boxes[:, :2]
-    longest = boxes[:, 2:].max(axis=1)
-    fits = (longest >= smallest) & (longest <= _OVERSIZE * largest)
-    particles = Detections(boxes, shapes).take(fits)
-    return particles.take(~_scraps(particles, areas[fits] * step**2, strengths[fits]))
+    image = Image.fromarray(pixels)
+    found = _search(image, *_checked(diameters), n_threads)
+    least = _HANDOVER * _OVERSIZE * DIAMETERS[1]
+    if diameters is not None or max(image.size) < least:
+        return found
+    giants = _search(image, *_GIANTS, n_threads)
+    giants = giants.take(giants.boxes[:, 2:].max(axis=1) >= least)
+    boxes, shapes = giants.take(iou(giants.boxes, found.boxes).max(axis=1, initial=0) < _WITHIN)
+    pieces = overlap(boxes[shapes >= _ELLIPTIC], found.boxes).max(axis=0, initial=0) > _WITHIN
+    scores = np.where(pieces, _DOUBT * found.scores, found.scores)
+    return Detections(np.vstack([found.boxes, boxes]), np.append(scores, _DOUBT * shapes))
 
 
 def reach(diameters: tuple[float, float] | None = None) -> int:
@@ -117,6 +111,39 @@ def reach(diameters: tuple[float, float] | None = None) -> int:
     smallest, largest = _checked(diameters)
     step, cell = _grid(smallest, largest)
     return math.ceil(largest / 2) + (GROUND_CELLS + 1) * cell * step
+
+
+def _search(
+    image: Image.Image, smallest: float, largest: float, n_threads: int | None
+) -> Detections:
+    step, cell = _grid(smallest, largest)
+    found, contrast = foreground(np.asarray(image.reduce(step)), cell)
+    solid, gaps = _fill(found, largest / step)
+    clumps, _ = ndimage.label(solid)
+    thinnest = _THINNEST * smallest / step / 2
+
+    def measure_clump(number: int, window: Window) -> list[list[float]]:
+        rows, columns = window = _widen(window)
+        corner = np.array([[columns.start], [rows.start]])
+        return [
+            _measure(Particle(points + corner, depths), contrast)
+            for points, depths in _particles(clumps[window] == number, gaps[window], thinnest)
+        ]
+
+    windows = {
+        number: window
+        for number, window in enumerate(ndimage.find_objects(clumps), start=1)
+        if max(solid[window].shape) * step >= smallest
+    }
+    with ThreadPoolExecutor(n_threads or available_threads()) as workers:
+        measured = list(chain(*workers.map(measure_clump, windows, windows.values())))
+    corners, (shapes, areas, strengths) = np.split(np.reshape(measured, (-1, 7)).T, [4])
+    boxes = np.minimum(corners.T * step, image.size * 2)
+    boxes[:, 2:] -= boxes[:, :2]
+    longest = boxes[:, 2:].max(axis=1)
+    fits = (longest >= smallest) & (longest <= _OVERSIZE * largest)
+    particles = Detections(boxes, shapes).take(fits)
+    return _without_scraps(particles, areas[fits] * step**2, strengths[fits])
 
 
 def _checked(diameters: tuple[float, float] | None) -> tuple[float, float]:
@@ -132,7 +159,7 @@ def _checked(diameters: tuple[float, float] | None) -> tuple[float, float]:
 def _grid(smallest: float, largest: float) -> tuple[int, int]:
     """Return the reduction, and the side of a cell of the ground in reduced pixels."""
     step = max(1, int(smallest / _SMALLEST_SIDE))
-    return step, max(_SMALLEST_SIDE, int(largest / step / (2 * GROUND_CELLS)))
+    return step, max(_SMALLEST_SIDE, int(_GROUND_SPAN * largest / step / (2 * GROUND_CELLS)))
 
 
 def _fill(found: NDArray[np.bool_], largest: float) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
@@ -201,17 +228,19 @@ def _measure(particle: Particle, contrast: NDArray[np.float32]) -> list[float]:
     return [*np.rint(near), *np.rint(far + 1), roundness(points), len(depths), strength]
 
 
-def _scraps(
+def _without_scraps(
     particles: Detections, areas: NDArray[np.floating], strengths: NDArray[np.floating]
-) -> NDArray[np.bool_]:
-    """Mark what lies in the box of a compact, larger particle and is no grain in its own right."""
+) -> Detections:
+    """Drop what lies in the box of a compact, larger particle, or doubt it if it may be a grain."""
     boxes, shapes = particles
-    scraps, middles = np.zeros(len(boxes), dtype=bool), centres(boxes)
+    (scraps, nested), middles = np.zeros((2, len(boxes)), dtype=bool), centres(boxes)
     tree = KDTree(middles)
     for host in np.flatnonzero(areas >= _COMPACT * boxes[:, 2:].prod(axis=1)):
         near = np.array(tree.query_ball_point(middles[host], boxes[host, 2:].max(), p=np.inf))
-        near = near[areas[near] < _SCRAP * areas[host]]
+        near = near[areas[near] < areas[host]]
         inside = overlap(boxes[[host]], boxes[near])[0]
         ragged, faint = shapes[near] < _ELLIPTIC, strengths[near] < _FAINT * strengths[host]
-        scraps[near] |= np.where(inside > _WITHIN, ragged | faint, (inside > 0) & ragged & faint)
-    return scraps
+        poor = np.where(inside > _WITHIN, ragged | faint, (inside > 0) & ragged & faint)
+        scraps[near] |= poor & (areas[near] < _SCRAP * areas[host])
+        nested[near] |= inside > np.where(areas[near] < _CRUMB * areas[host], 0, _WITHIN)
+    return Detections(boxes, np.where(nested, _DOUBT * shapes, shapes)).take(~scraps)

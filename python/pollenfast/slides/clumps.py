@@ -10,6 +10,8 @@ from scipy import ndimage
 # Two bulges are one particle unless the neck is narrower than this share of the smaller. Equal
 # discs part until they overlap by a third of their diameter; the sacs of a pine grain do not.
 _NECK = 0.75
+# Blur fills more of the neck of a small grain beside a large one: up to this much is added for it.
+_UNEQUAL = 0.2
 
 
 class Particle(NamedTuple):
@@ -94,6 +96,6 @@ def _join(
 
     for pair, neck in zip(pairs.tolist(), passes.tolist(), strict=True):
         low, high = sorted(map(root, pair), key=height.__getitem__)
-        if neck >= _NECK * height[low]:
+        if neck >= (_NECK + _UNEQUAL * (1 - height[low] / height[high])) * height[low]:
             parents[low] = high
     return np.array([root(basin) for basin in range(len(heights))])

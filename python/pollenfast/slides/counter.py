@@ -125,6 +125,8 @@ class Counter:
         if isinstance(found, Detections):
             probabilities, familiarity = self._judge(crops, job.pixel_size)
             scores, least = _chance(found, familiarity, probabilities, names), _LEAST_SCORE
+            if self.diameters is None:
+                scores *= _legibility(found.boxes)
             answers = choose_labels(names, probabilities, model.threshold_)
         else:
             assert self.detector is not None
@@ -167,8 +169,12 @@ def _chance(
     """Score candidates: a familiar one as the model says, and a stranger by its shape."""
     shape = np.clip(0.5 + (found.scores - _LEAST_ROUNDNESS) / _ROUNDNESS_RANGE, 0, 1)
     debris = probabilities[:, np.equal(names, DEBRIS)].sum(axis=1)
-    legible = np.clip(0.5 + (found.boxes[:, 2:].max(axis=1) - _LEAST_SIDE) / _SIDE_RANGE, 0, 1)
-    return (familiarity + (1 - familiarity) * shape) * (1 - debris) * legible
+    return (familiarity + (1 - familiarity) * shape) * (1 - debris)
+
+
+def _legibility(boxes: Boxes) -> NDArray[np.float64]:
+    """Doubt specks, for a user who has not said how small the grains are."""
+    return np.clip(0.5 + (boxes[:, 2:].max(axis=1) - _LEAST_SIDE) / _SIDE_RANGE, 0, 1)
 
 
 def _whole_pixels(boxes: Boxes) -> NDArray[np.intp]:

@@ -16,6 +16,9 @@ _QUIET = 0.25
 _EDGE_NOISE = 3.0
 # and rises by this many 8-bit levels over two pixels, which compression and shading do not.
 _FAINTEST_EDGE = 4.0
+# The ground is read from the cells with fewest edges, so that a raft's insides do not outvote it.
+# A cell needs the median share of flat pixels nearby, held between these.
+_CALM = (0.5, 0.9)
 # A colour stands out by this many times the ground's own variation, and by this many levels.
 _COLOUR_NOISE, _FAINTEST_COLOUR = 4.0, 12.0
 # Less than this share of the strongest value nearby is the blur round an object, not the object.
@@ -43,7 +46,8 @@ def foreground(picture: NDArray[np.uint8], cell: int) -> Foreground:
     noise = _quantile_nearby(block_means(slope, cell), _QUIET)
     steep = enlarge(np.maximum(_EDGE_NOISE * noise, _FAINTEST_EDGE), cell, slope.shape)
 
-    calm = block_means(slope < steep, cell) > 0.5
+    flat = block_means(slope < steep, cell)
+    calm = flat >= np.clip(_quantile_nearby(flat, 0.5), *_CALM)
     means = block_means(colours, cell)
     ground = np.stack([_quantile_nearby(channel, 0.5, calm) for channel in means])
     variation = _quantile_nearby(np.abs(means - ground).max(axis=0), 0.5, calm)
