@@ -1,21 +1,29 @@
-"""Crops of real grains pasted among drawn debris on a focal stack, then found and classified.
+"""Crops of real grains pasted among drawn debris on a focal stack, through `pollenfast count`.
 
-python -m bench.detection.pasted DATA [--fold 0] [--scale 0.5] [--model FILE]
+python -m bench.detection.pasted DATA [--fold 0] [--scale 1] [--model FILE]
 """
 
 import argparse
+import csv
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+import tifffile
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 import pollenfast
 from bench.accuracy.sets import line, read_set
+from pollenfast.cli import main as command
+from pollenfast.io.labels import UNKNOWN
 from pollenfast.io.squares import background
-from pollenfast.slides.boxes import centres, cut_out, iou
-from pollenfast.slides.candidates import MARGIN, find_candidates
-from pollenfast.slides.focus import fuse, sharpest
+from pollenfast.slides.boxes import centres, iou, overlap
+from pollenfast.slides.counter import Counter
+from pollenfast.slides.grains import DEBRIS
 
 STYLES = ("feathered", "rectangles")
 N_PLANES = 3
@@ -36,7 +44,7 @@ class PastedSlide(NamedTuple):
     planes: np.ndarray  # (n,): the plane in which each is sharp
 
 
-def paste(images, style, scale=0.5, seed=0):
+def paste(images, style, scale=1.0, seed=0):
     """Paste each RGB crop once, at a random place and depth, on the crops' median ground.
 
     "rectangles" pastes crops as they are, each with its own ground. "feathered" scales a crop's
@@ -55,19 +63,17 @@ def paste(images, style, scale=0.5, seed=0):
     side, corners = _scatter(sizes, rng)
     depths = rng.integers(N_PLANES, size=len(sprites))
 
-    layers = [Image.new("RGBa", (side, side)) for _ in range(N_PLANES)]
-    for sprite, corner, depth in zip(sprites, corners.tolist(), depths, strict=True):
-        layers[depth].paste(sprite.convert("RGBa"), corner)
     ramp = np.linspace(SHADING / 4, -SHADING / 4, side, dtype=np.float32)
-    light = (1 + ramp + ramp[:, None])[..., None]
     stack = np.empty((N_PLANES, side, side, 3), dtype=np.uint8)
     for index in range(N_PLANES):
-        plane = Image.new("RGBA", (side, side), ground)
-        for depth, layer in enumerate(layers):
+        plane = Image.new("RGB", (side, side), ground)
+        for sprite, corner, depth in zip(sprites, corners - GAP, depths.tolist(), strict=True):
             blur = ImageFilter.GaussianBlur(DEFOCUS * abs(depth - index))
-            plane.alpha_composite(layer.filter(blur).convert("RGBA"))
-        noise = NOISE * rng.standard_normal((side, side, 1), dtype=np.float32)
-        stack[index] = np.rint(np.asarray(plane)[..., :3] * light + noise).clip(0, 255)
+            seen = ImageOps.expand(sprite, GAP).convert("RGBa").filter(blur).convert("RGBA")
+            plane.paste(seen, corner.tolist(), seen)
+        for y, row in enumerate(np.asarray(plane)):
+            noise = NOISE * rng.standard_normal(side, dtype=np.float32)
+            stack[index, y] = np.rint(row.T * (1 + ramp + ramp[y]) + noise).clip(0, 255).T
 
     n = len(crops)
     return PastedSlide(stack, np.hstack([corners, sizes])[:n].astype(float), depths[:n])
@@ -112,45 +118,89 @@ def _scatter(sizes, rng):
     return side, taken[:, :2].astype(int)
 
 
-def score(slide, labels, model, margins):
-    """Grains found once, those with a second box on them, and the accuracy at each margin.
+def run(*arguments):
+    """Run a command of `pollenfast`, without its summary."""
+    with redirect_stdout(StringIO()):
+        assert command([str(argument) for argument in arguments]) == 0
 
-    Found once: one box has an IoU above 0.5 with the crop, and no other is centred in the ellipse
-    that the crop holds. A grain that is not found once counts as wrongly classified.
+
+def read_rows(file):
+    with file.open(encoding="utf-8-sig", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def boxes_of(rows):
+    return np.array([[float(row[key]) for key in ("x", "y", "width", "height")] for row in rows])
+
+
+def count(model, slide, folder):
+    """The rows of grains.csv, from the default options on the slide as a tiled OME-TIFF."""
+    file = folder / "slide.ome.tif"
+    tifffile.imwrite(
+        file, slide.stack, photometric="rgb", tile=(512, 512), metadata={"axes": "ZYXS"}
+    )
+    run("count", model, file, "-o", folder / "run")
+    return read_rows(folder / "run" / "grains.csv")
+
+
+def on_borders(slide, model):
+    """Which crops a border between two of the counter's tiles runs through."""
+    n_planes, height, width = slide.stack.shape[:3]
+    field = SimpleNamespace(width=width, height=height, n_planes=n_planes)
+    jobs = Counter(pollenfast.load(model)).jobs("", field, None)
+    return (overlap(slide.boxes, np.array([job.tile.core for job in jobs])) > 0).sum(axis=1) > 1
+
+
+def pair(crops, rows):
+    """Each crop's one counted row, or None, and the number of counted rows on no crop.
+
+    A row is on a crop if it is centred in the ellipse that the crop holds. The crop is counted once
+    if it has one such row, and their IoU is above 0.5.
     """
-    boxes = find_candidates(fuse(slide.stack)).boxes
-    overlaps = iou(slide.boxes, boxes)
-    offsets = (centres(boxes) - centres(slide.boxes)[:, None]) / (slide.boxes[:, None, 2:] / 2)
-    n_boxes = (np.square(offsets).sum(axis=2) < 1).sum(axis=1)
-    once = (overlaps.max(axis=1) > 0.5) & (n_boxes == 1)
-    found = [(slide.stack[sharpest(slide.stack, b)], b) for b in boxes[overlaps.argmax(axis=1)]]
-    answers = [model.predict([cut_out(*pair, margin) for pair in found]) for margin in margins]
-    return once.sum(), (n_boxes > 1).sum(), [np.mean((a == labels) & once) for a in answers]
+    rows = [row for row in rows if row["label"] != DEBRIS]
+    boxes = boxes_of(rows)
+    offsets = (centres(boxes) - centres(crops)[:, None]) / (crops[:, None, 2:] / 2)
+    on = np.square(offsets).sum(axis=2) < 1
+    once = (on.sum(axis=1) == 1) & ((iou(crops, boxes) * on).max(axis=1) > 0.5)
+    partners = [rows[i] if single else None for i, single in zip(on.argmax(1), once, strict=True)]
+    return partners, [row for row, near in zip(rows, on.any(axis=0), strict=True) if not near]
+
+
+def accuracies(rows, labels):
+    """By `best_label` and by `label`. A grain that was not counted once is wrong."""
+    answers = [[row[key] if row else "" for row in rows] for key in ("best_label", "label")]
+    return [f"{np.mean(np.array(answer) == labels):.1%}" for answer in answers]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds polen23e")
     parser.add_argument("--fold", type=int, default=0)
-    parser.add_argument("--scale", type=float, default=0.5)
-    parser.add_argument("--margins", type=float, nargs="+", default=[MARGIN])
+    parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--styles", nargs="+", choices=STYLES, default=STYLES)
     parser.add_argument("--model", type=Path, help="trained on the other folds (default: train it)")
     options = parser.parse_args()
 
     grains = read_set(options.data, "polen23e")
-    held = grains.folds == options.fold
-    if options.model:
-        model = pollenfast.load(options.model)
-    else:
-        others = [grains.images[i] for i in np.flatnonzero(~held)]
-        model = pollenfast.PollenClassifier().fit(others, grains.labels[~held], grains.groups[~held])
-    images, labels = [grains.images[i] for i in np.flatnonzero(held)], grains.labels[held]
-    line("crops", "found once", "in pieces", *(f"margin {margin}" for margin in options.margins))
-    line("originals", len(images), "", f"{model.score(images, labels):.1%}")
-    for style in STYLES:
-        slide = paste(images, style, options.scale)
-        once, split, accuracies = score(slide, labels, model, options.margins)
-        line(style, once, split, *(f"{accuracy:.1%}" for accuracy in accuracies))
+    held, others = (np.flatnonzero((grains.folds == options.fold) == is_) for is_ in (True, False))
+    labels = grains.labels[held]
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        model = options.model or folder / "model.pollen"
+        if not options.model:
+            images = [grains.images[i] for i in others]
+            classifier = pollenfast.PollenClassifier()
+            classifier.fit(images, grains.labels[others], grains.groups[others]).save(model)
+        run("predict", model, *(grains.files[i] for i in held), "-o", folder / "crops.csv")
+        line("", "once", "on tile borders", "best_label", "label", "debris: taxon", "unknown")
+        line("predict", len(held), "", *accuracies(read_rows(folder / "crops.csv"), labels), "", "")
+        for style in options.styles:
+            slide = paste([grains.images[i] for i in held], style, options.scale)
+            partners, strays = pair(slide.boxes, count(model, slide, folder))
+            once, cut = np.array([row is not None for row in partners]), on_borders(slide, model)
+            n_unknown = sum(row["label"] == UNKNOWN for row in strays)
+            found = once.sum(), f"{once[cut].sum()} of {cut.sum()}"
+            line(style, *found, *accuracies(partners, labels), len(strays) - n_unknown, n_unknown)
 
 
 if __name__ == "__main__":
