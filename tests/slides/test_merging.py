@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -72,3 +74,32 @@ def test_a_rejected_box_does_not_displace_a_grain():
     box = (100, 100, 50, 50)
     merged = merge([seen("a", (0, 0), box, label="debris"), seen("b", (0, 0), box)])
     assert [grain.label for grain in merged] == ["Poa"]
+
+
+def pieces(box, overlap):
+    """What each of 2 x 2 fields of 500 x 400 pixels sees of a box on their common frame."""
+    for offset in product((0, 500 - overlap), (0, 400 - overlap)):
+        start = np.subtract(box[:2], offset)
+        near, far = np.clip([start, start + box[2:]], 0, (500, 400))
+        if (far > near).all():
+            yield seen(str(offset), offset, (*near.tolist(), *(far - near).tolist()))
+
+
+@pytest.mark.parametrize("overlap", [0, 10, 40, 150])
+@pytest.mark.parametrize("size", [(80, 80), (120, 60), (60, 120)])
+def test_a_grain_anywhere_about_a_corner_of_four_fields_counts_once(size, overlap):
+    for x, y in product(range(330, 520, 15), range(230, 420, 15)):
+        views = list(pieces((x, y, *size), overlap))
+        [grain] = merge(views)
+        assert grain.width * grain.height == max(np.prod(v.grains[0][4:6]) for v in views)
+
+
+def test_a_cut_grain_leaves_its_whole_neighbour_in_the_next_field_alone():
+    fields = [seen("a", (0, 0), (425, 100, 75, 80)), seen("b", (500, 0), (6, 100, 80, 80))]
+    assert len(merge(fields)) == 2
+
+
+def test_two_grains_side_by_side_on_a_seam_stay_two():
+    left = seen("a", (0, 0), (450, 100, 50, 80), (470, 170, 30, 80))
+    right = seen("b", (500, 0), (0, 100, 30, 80), (0, 170, 50, 80))
+    assert [(grain.file, grain.y) for grain in merge([left, right])] == [("a", 100), ("b", 170)]

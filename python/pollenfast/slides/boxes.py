@@ -39,6 +39,12 @@ def overlap(a: Boxes, b: Boxes) -> NDArray[np.floating]:
     return common / np.maximum(np.minimum(area_a, area_b), np.finfo(np.float32).tiny)
 
 
+def side_overlap(a: Boxes, b: Boxes) -> NDArray[np.floating]:
+    """Return (len(a), len(b)): each pair's common length over the shorter, on the worse axis."""
+    shorter = np.minimum(a[:, None, 2:], b[None, :, 2:])
+    return (_common_sides(a, b) / np.maximum(shorter, np.finfo(np.float32).tiny)).min(axis=2)
+
+
 def suppress(
     found: Detections,
     limit: float,
@@ -77,7 +83,10 @@ def cut_out(pixels: NDArray, box: Boxes, margin: float = 0.0) -> NDArray:
 
 
 def _areas(a: Boxes, b: Boxes) -> tuple[NDArray[np.floating], ...]:
+    return _common_sides(a, b).prod(axis=2), a[:, None, 2:].prod(axis=2), b[:, 2:].prod(axis=1)
+
+
+def _common_sides(a: Boxes, b: Boxes) -> NDArray[np.floating]:
     a, b = a[:, None], b[None]
     far = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    sides = np.maximum(far - np.maximum(a[..., :2], b[..., :2]), 0)
-    return sides.prod(axis=2), a[..., 2:].prod(axis=2), b[..., 2:].prod(axis=2)
+    return np.maximum(far - np.maximum(a[..., :2], b[..., :2]), 0)
