@@ -126,11 +126,25 @@ def test_stacks_are_annotations_though_only_some_are_marked(put, tmp_path):
     assert len(read_annotated(tmp_path)) == 1
 
 
-def test_planes_of_one_stack_share_a_group(put, tmp_path):
-    for name in ("a_z1", "a_z2", "b_z1"):
-        put(f"{name}.png"), put(f"{name}.json", labelme())
-    first, second, other = (field.group for field in read_annotated(tmp_path))
-    assert first == second != other
+def test_a_stack_is_one_field_with_each_grain_of_its_planes_once(put, tmp_path):
+    again, beside = ({"points": np.add(SQUARE, (x, 0)).tolist()} for x in (3, 30))
+    marks = {"a_z1": [{}], "a_z2": [again, beside | {"label": "elm"}], "b_z1": [{}]}
+    for name, shapes in marks.items():
+        put(f"{name}.png"), put(f"{name}.json", labelme(*shapes))
+    stack, other = read_annotated(tmp_path)
+    assert (stack.labels, stack.boxes.tolist()) == (["oak", "elm"], [BOX, [40, 20, 30, 40]])
+    assert stack.group != other.group
+
+    put("a_z2.json", labelme(again | {"label": "elm"}))
+    with pytest.raises(ValueError, match=r"a_z2\.png: .* 'elm' here, but 'oak' on an earlier"):
+        read_annotated(tmp_path)
+
+
+def test_the_unmarked_planes_of_a_stack_are_not_empty_fields(put):
+    names = "0z.png", "1z.png", "2z.png", "b_z0.png", "b_z1.png"
+    images = [{"id": 6 + n, "file_name": put(name).name} for n, name in enumerate(names)]
+    fields = read_annotated(put("marks.json", coco() | {"images": images}))
+    assert [(f.file.name, f.labels) for f in fields] == [("1z.png", ["oak"]), ("b_z0.png", [])]
 
 
 def test_geojson_between_two_images_is_refused(put):

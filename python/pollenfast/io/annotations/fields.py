@@ -1,7 +1,7 @@
 """What every format is read into, and the checks that they share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,6 +87,30 @@ def to_field(marked: MarkedImage) -> AnnotatedField:
         labels=[label for label, _ in grains],
         group=group,
     )
+
+
+def join_stack(planes: Sequence[AnnotatedField]) -> AnnotatedField:
+    """Make one field of a stack's planes, since any of their files opens the whole stack.
+
+    Apart, each plane would teach that the grains marked on the others are background.
+    """
+    first, *others = [plane for plane in planes if plane.labels] or planes
+    boxes, labels = first.boxes, list(first.labels)
+    for plane in others:
+        earlier, middles = boxes, boxes[:, :2] + boxes[:, 2:] / 2
+        for box, label in zip(plane.boxes, plane.labels, strict=True):
+            # Two marks are of one grain if each holds the other's centre.
+            apart = np.abs(middles - (box[:2] + box[2:] / 2))
+            twins = np.flatnonzero((2 * apart < np.minimum(earlier[:, 2:], box[2:])).all(axis=1))
+            if not len(twins):
+                boxes = np.vstack([boxes, box])
+                labels.append(label)
+            elif label not in (labels[twin] for twin in twins):
+                raise ValueError(
+                    f"{plane.file}: the grain at x={box[0]:.0f}, y={box[1]:.0f} is {label!r} here, "
+                    f"but {labels[twins[0]]!r} on an earlier plane; keep one of the marks"
+                )
+    return first._replace(boxes=boxes, labels=labels)
 
 
 def _boxes(marked: MarkedImage, size: tuple[int, int]) -> Iterable[tuple[str, tuple[float, ...]]]:

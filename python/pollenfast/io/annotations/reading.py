@@ -12,7 +12,7 @@ from ..slides.plane_files import group_planes, is_plane
 from . import yolo
 from .coco import is_coco, read_coco
 from .documents import Finder, read_json
-from .fields import AnnotatedField, MarkedImage, to_field
+from .fields import AnnotatedField, MarkedImage, join_stack, to_field
 from .geojson import is_geojson, read_geojson
 from .labelme import is_labelme, read_labelme
 
@@ -77,9 +77,7 @@ def read_annotated(path: str | os.PathLike[str], split: Split = "train") -> list
         ),
     )
     fields = {marked.image: to_field(marked) for marked in images}
-    for first, *planes in group_planes(list(fields)):
-        fields |= {plane: fields[plane]._replace(group=fields[first].group) for plane in planes}
-    return list(fields.values())
+    return [join_stack([fields[file] for file in stack]) for stack in group_planes(list(fields))]
 
 
 def _data_yaml(path: Path) -> Path | None:

@@ -38,7 +38,7 @@ def read_settings(path: Path) -> Record:
 
 def entries(settings: Record, split: str) -> list[str]:
     """Return the folders and lists of images in a split; none if the file leaves it out."""
-    value = next((settings[key] for key in _KEYS[split] if key in settings), [])
+    value: object = next((settings[key] for key in _KEYS[split] if key in settings), [])
     listed = value if isinstance(value, list) else [value]
     return [entry for entry in listed if isinstance(entry, str) and entry not in ("", "~", "null")]
 
