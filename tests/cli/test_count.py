@@ -1,3 +1,4 @@
+import sys
 from collections import Counter
 
 import numpy as np
@@ -81,6 +82,15 @@ def test_an_empty_slide_gives_zeros_and_a_damaged_field_is_named_and_survived(
     assert {row["file"] for row in read_rows(tmp_path / "out" / "grains.csv")} == {"1.png"}
     counts = read_rows(tmp_path / "out" / "counts.csv")
     assert [row["count"] for row in counts if row["slide"] == "empty"] == ["0"] * 8
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf8_is_spelt_out(run, read_rows, counter, tmp_path):
+    Image.new("RGB", (300, 200), "white").save(file := tmp_path / "K\udcf6ln.png")
+    done = run("count", counter, file, "-o", tmp_path / "out")
+    assert done.status == 0
+    assert r"K\udcf6ln: 1 field" in done.out
+    assert read_rows(tmp_path / "out" / "samples.csv")[0]["slide"] == r"K\udcf6ln"
 
 
 def test_a_correction_survives_a_second_run(run, read_rows, counter, slide, tmp_path):

@@ -110,3 +110,11 @@ def test_only_the_changed_rows_of_a_copy_of_grains_csv_are_corrections():
         fix(100, "Pinus"),
         fix(200, "Pinus"),
     ]
+
+
+@pytest.mark.parametrize("saved", [r"K\udcf6ln.png", "K\ufffdln.png"], ids=["table", "browser"])
+def test_a_file_whose_name_is_not_utf8_can_be_corrected(saved):
+    name = "K\udcf6ln.png"
+    field = FieldView(name, "", 1000, 1000, 1, None, None)
+    run = Run(["Pinus"], [Sample("007", [field], [grain(0, file=name)])])
+    assert labels(run, [fix(0, "Tilia", file=saved)]) == [(0, "Tilia")]

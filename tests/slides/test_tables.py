@@ -88,6 +88,11 @@ def test_an_empty_slide_gives_zeros_and_without_markers_no_concentration(written
     assert tables["grains"] == []
 
 
+def test_a_folder_without_images_is_not_reported_as_clean_air(written):
+    [row] = written(Sample("s", [], [], [], AIR))["samples"]
+    assert (row["fields"], row["grains_per_m3"]) == ("0", "")
+
+
 def test_a_sample_that_could_not_be_read_is_not_reported_as_clean_air(written):
     [row] = written(Sample("s", [], [], ["a.png: cut short"], AIR))["samples"]
     assert (row["grains_per_m3"], row["unreadable_files"]) == ("", "a.png: cut short")

@@ -84,6 +84,6 @@ def summarise_counts(done: "Counted", directory: Path) -> str:
         f"sum, {sample.n_unknown:,} unknown."
         for sample in done.counts.samples
     ]
-    return "\n".join(
-        [*lines, f"Counts: {directory / 'counts.csv'}", f"Report: {directory / 'report.html'}"]
-    )
+    lines += [f"Counts: {directory / 'counts.csv'}", f"Report: {directory / 'report.html'}"]
+    # A file name need not be valid Unicode, and printing it would then fail.
+    return "\n".join(lines).encode(errors="backslashreplace").decode()

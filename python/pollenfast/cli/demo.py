@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         default="demo",
         metavar="DIR",
-        help="the folder for the grains, the slide, the model and the reports (default: %(default)s)",
+        help="the folder for the grains, slide, model and reports (default: %(default)s)",
     )
     add_training(parser)
 

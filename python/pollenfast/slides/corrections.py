@@ -19,6 +19,8 @@ from .grains import DEBRIS, FieldView, Grain, Run, Sample
 _MATCH = 0.3
 # Boxes this alike show one grain, so two corrections of them are two opinions and not two grains.
 _SAME = 0.7
+# A byte of a file name that is not UTF-8: as Python holds it, and as a table spells it out.
+_STRAY_BYTE = re.compile(r"[\udc80-\udcff]|\\udc[89a-f][0-9a-f]")
 
 
 class Corrected(NamedTuple):
@@ -187,6 +189,7 @@ def _finder(names: Iterable[str]) -> Callable[[str], int | None]:
     """Look names up as they are, or else as a spreadsheet or another system has respelt them."""
 
     def loosely(name: str) -> str:
+        name = _STRAY_BYTE.sub("\N{REPLACEMENT CHARACTER}", name)  # As a browser saves it.
         return re.sub(r"^0+(?=\d+$)", "", folded(name).replace("\\", "/"))
 
     exact = {name: number for number, name in enumerate(names)}

@@ -127,8 +127,8 @@ def _count_sample(sample: Sample, roles: dict[str, Role], marker: str | None) ->
         return marker_concentration(count, n_markers, sheet["markers_added"], sheet["volume_cm3"])
 
     def per_m3(count: int) -> Estimate | None:
-        # A sample of which nothing could be read says nothing about the air that it came from.
-        if "flow_l_min" not in sheet or (sample.unreadable and not sample.fields):
+        # A sample of which nothing was read says nothing about the air that it came from.
+        if "flow_l_min" not in sheet or not sample.fields:
             return None
         return air_concentration(
             count, sheet["flow_l_min"], sheet["hours"], sheet["fraction_counted"]

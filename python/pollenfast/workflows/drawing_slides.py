@@ -113,7 +113,7 @@ def _grains(count: int, rng: np.random.Generator) -> tuple[list[Transmission], l
     # One of each kind, then a second of each, and so on.
     order = np.resize(np.argsort(np.arange(len(images)) % max(per_kind, 1), kind="stable"), count)
     lifted = {row: _lift(images[row]) for row in set(order)}
-    turned = [np.rot90(lifted[row][:: rng.choice([-1, 1])], rng.integers(4)) for row in order]
+    turned = [np.rot90(lifted[row][:: rng.choice([-1, 1])], int(rng.integers(4))) for row in order]
     return turned, [labels[row] for row in order]
 
 
