@@ -93,6 +93,28 @@ def test_a_file_name_that_is_not_utf8_is_spelt_out(run, read_rows, counter, tmp_
     assert read_rows(tmp_path / "out" / "samples.csv")[0]["slide"] == r"K\udcf6ln"
 
 
+def test_a_glob_may_list_the_output_and_the_sheet_but_a_folder_without_images_is_named(
+    run, read_rows, counter, tmp_path
+):
+    for folder in ("out", "bare"):
+        (tmp_path / folder).mkdir()
+    Image.new("RGB", (50, 50)).save(tmp_path / "s.png")
+    (sheet := tmp_path / "sheet.csv").write_text("slide,flow_l_min,hours,fraction_counted\ns,1,1,1")
+    slides = sorted(tmp_path.iterdir())
+    done = run("count", counter, *slides, "-o", tmp_path / "out", "--samples", sheet)
+    assert done.status == 3
+    assert "bare: it holds no images" in done.err
+    assert [row["slide"] for row in read_rows(tmp_path / "out" / "taxa.csv")] == ["bare", "s"]
+
+
+def test_a_table_of_the_users_own_is_not_replaced(run, counter, tmp_path):
+    Image.new("RGB", (50, 50)).save(tmp_path / "s.png")
+    (tmp_path / "samples.csv").write_text("mine")
+    done = run("count", counter, tmp_path / "s.png", "-o", tmp_path)
+    assert (done.status, (tmp_path / "samples.csv").read_text()) == (1, "mine")
+    assert "not from an earlier count" in done.err
+
+
 def test_a_correction_survives_a_second_run(run, read_rows, counter, slide, tmp_path):
     Image.fromarray(slide.stack[1, :290, :290]).save(tmp_path / "s.png")
     command = "count", counter, tmp_path / "s.png", "-o", tmp_path / "out"
@@ -113,6 +135,9 @@ def test_a_correction_survives_a_second_run(run, read_rows, counter, slide, tmp_
     [
         (["a/s.png", "b/s.png"], "would both be the sample 's'"),
         (["missing.png"], "missing.png"),
+        (["a", "a/s.png"], "both read"),
+        (["b/0z.png", "b/1z.png"], "name their folder"),
+        (["a/s.png", "--marker", ""], "--marker"),
         (["a/s.png", "--marker", "Lycopodium"], "--marker"),
         (["a/s.png", "--diameters", 90, 10], "the smallest and the largest"),
     ],
@@ -123,7 +148,8 @@ def test_bad_arguments_are_refused_before_anything_is_written(
     monkeypatch.chdir(tmp_path)
     for folder in "ab":
         (tmp_path / folder).mkdir()
-        Image.new("RGB", (50, 50)).save(f"{folder}/s.png")
+        for name in ("s", "0z", "1z"):
+            Image.new("RGB", (50, 50)).save(f"{folder}/{name}.png")
     done = run("count", counter, *words, "-o", "out")
     assert done.status == 1
     assert message in done.err

@@ -11,12 +11,13 @@ from ..io.images import UnreadableImage
 from ..io.progress import progress
 from ..io.sample_sheet import read_sample_sheet
 from ..io.slides.field import Field
-from ..io.slides.sample import SampleFiles, open_sample
+from ..io.slides.sample import SampleFiles
 from ..slides.counter import Counter, Finding, Job
 from ..slides.counts import Counts, resolve_taxon
 from ..slides.grains import Grain, Run
 from ..slides.samples import assemble
 from .info import installed_version
+from .opening import open_samples
 from .run_folder import prepare_folder, publish, save_run
 from .sizing import PixelSize
 
@@ -59,16 +60,17 @@ def count(
     """
     options = options or CountOptions()
     classes = [str(name) for name in counter.classifier.classes_]
-    marker = options.marker and resolve_taxon(options.marker, classes, "--marker")
+    marker = None if options.marker is None else resolve_taxon(options.marker, classes, "--marker")
     excluded = [resolve_taxon(name, classes, "--exclude") for name in options.exclude]
-    samples = _open_samples(slides, options.positions)
+    inputs = [model_file, options.samples, options.positions]
+    samples = open_samples(slides, options.positions, [directory, *inputs])
     names = [sample.name for sample in samples]
     sheet = {} if options.samples is None else read_sample_sheet(options.samples, names)
     if marker is None and any("markers_added" in row for row in sheet.values()):
         raise ValueError(f"{options.samples} gives markers_added; name their class by --marker")
     n_pictures = max(_N_PICTURES // len(samples), 1)
     plans = [list(_plan(counter, sample, options.pixel_size, n_pictures)) for sample in samples]
-    prepare_folder(directory, [model_file, options.samples, options.positions])
+    prepare_folder(directory, inputs)
 
     jobs = [job for plan in plans for job in plan]
     with progress(total=len(jobs), description="Counting", enabled=verbose) as bar:
@@ -106,23 +108,6 @@ def count_field(counter: Counter, field: Field, pixel_size: PixelSize = "metadat
     if sample.unreadable:
         raise UnreadableImage(sample.unreadable[0])
     return sample.grains
-
-
-def _open_samples(slides: Sequence[Path], positions: Path | None) -> list[SampleFiles]:
-    samples = []
-    seen: dict[str, Path] = {}
-    for slide in slides:
-        sample = open_sample(slide, positions)
-        if sample.name in seen:
-            raise ValueError(
-                f"{seen[sample.name]} and {slide} would both be the sample {sample.name!r}; "
-                "rename one, or count them in separate runs"
-            )
-        seen[sample.name] = slide
-        for note in sample.notes:
-            _log.warning("warning: %s", note)
-        samples.append(sample)
-    return samples
 
 
 def _plan(

@@ -23,6 +23,11 @@ def prepare_folder(directory: Path, inputs: Sequence[Path | None]) -> None:
     """Make sure, before the long work, that `save_run` and `publish` will succeed."""
     for name in (RUN, REPORT, *TABLES):
         prepare_output(directory / name, inputs)
+        if (directory / name).exists() and not (directory / RUN).exists():
+            raise ValueError(
+                f"cannot write {directory / name}: it is not from an earlier count; "
+                "move it, or name another folder"
+            )
     if (directory / CORRECTIONS).exists():
         read_corrections(directory / CORRECTIONS)
 
@@ -66,7 +71,8 @@ def _sample(fields: list[list], grains: list[list], **rest: Any) -> Sample:
     return Sample(
         fields=[
             view._replace(
-                offset=view.offset and tuple(view.offset), picture=b64decode(view.picture)
+                offset=view.offset and (view.offset[0], view.offset[1]),
+                picture=b64decode(view.picture),
             )
             for view in views
         ],
