@@ -21,7 +21,7 @@ from bench.accuracy.sets import line, read_set
 from pollenfast.cli import main as command
 from pollenfast.io.labels import UNKNOWN
 from pollenfast.io.squares import background
-from pollenfast.slides.boxes import centres, iou, overlap
+from pollenfast.slides.boxes import centres, cut_out, iou, overlap
 from pollenfast.slides.counter import Counter
 from pollenfast.slides.grains import DEBRIS
 
@@ -143,6 +143,22 @@ def count(model, slide, folder):
     return read_rows(folder / "run" / "grains.csv")
 
 
+def predict(model, files, folder):
+    """The rows of `pollenfast predict`, in the order of the files."""
+    run("predict", model, *files, "-o", folder / "crops.csv")
+    rows = read_rows(folder / "crops.csv")
+    assert [Path(row["file"]).name for row in rows] == [file.name for file in files]
+    return rows
+
+
+def save_crops(slide, folder):
+    """Cut each crop back out, where it was pasted and from the plane in which it is sharp."""
+    files = [folder / f"{number:04}.tif" for number in range(len(slide.boxes))]
+    for file, box, plane in zip(files, slide.boxes, slide.planes, strict=True):
+        Image.fromarray(cut_out(slide.stack[plane], box)).save(file)
+    return files
+
+
 def on_borders(slide, model):
     """Which crops a border between two of the counter's tiles runs through."""
     n_planes, height, width = slide.stack.shape[:3]
@@ -191,16 +207,19 @@ def main():
             images = [grains.images[i] for i in others]
             classifier = pollenfast.PollenClassifier()
             classifier.fit(images, grains.labels[others], grains.groups[others]).save(model)
-        run("predict", model, *(grains.files[i] for i in held), "-o", folder / "crops.csv")
-        line("", "once", "on tile borders", "best_label", "label", "debris: taxon", "unknown")
-        line("predict", len(held), "", *accuracies(read_rows(folder / "crops.csv"), labels), "", "")
+        line("", "best_label", "label", "once", "on tile borders", "debris as a taxon", "unknown")
+        rows = predict(model, [grains.files[i] for i in held], folder)
+        line("predict, the original files", *accuracies(rows, labels))
         for style in options.styles:
             slide = paste([grains.images[i] for i in held], style, options.scale)
+            rows = predict(model, save_crops(slide, folder), folder)
+            line(f"predict, {style}", *accuracies(rows, labels))
             partners, strays = pair(slide.boxes, count(model, slide, folder))
             once, cut = np.array([row is not None for row in partners]), on_borders(slide, model)
             n_unknown = sum(row["label"] == UNKNOWN for row in strays)
-            found = once.sum(), f"{once[cut].sum()} of {cut.sum()}"
-            line(style, *found, *accuracies(partners, labels), len(strays) - n_unknown, n_unknown)
+            found = [f"{part.sum()} of {len(part)}" for part in (once, once[cut])]
+            debris = len(strays) - n_unknown, n_unknown
+            line(f"count, {style}", *accuracies(partners, labels), *found, *debris)
 
 
 if __name__ == "__main__":
