@@ -30,7 +30,7 @@ def block_means(values: NDArray, side: int) -> NDArray[np.float32]:
     tops, lefts = np.arange(0, height, side), np.arange(0, width, side)
     bands = [values[..., top : top + side, :].mean(axis=-2, dtype=np.float32) for top in tops]
     sums = np.add.reduceat(np.stack(bands, axis=-2), lefts, axis=-1)
-    return sums / np.diff(lefts, append=width).astype(np.float32)
+    return np.divide(sums, np.diff(lefts, append=width), dtype=np.float32)
 
 
 def enlarge(cells: NDArray[np.float32], side: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
