@@ -46,6 +46,8 @@ def measure_counting(data, model_file):
         ("precision", "", scores.precision, scores.n_counted),
     ):
         line(name, target, f"{share:.1%} ({scores.n_found} of {total})")
+    n_right = sum(o.kind == "found" for pairing in scores.pairings for o in pairing.outcomes())
+    line("found grains labelled right", "", f"{n_right / scores.n_found:.1%}")
     for each in scores.classes:
         total = f"{each.count_error:+.1%} ({each.n_counted} for {each.n_marked})"
         line(each.name, "total within 5%", f"{total}; AP50 {each.ap50:.3f}")
