@@ -30,6 +30,15 @@ def measure_training(data, model_file):
     line("training", "under 1,200 s", f"{wall:.0f} s; {cpu:.0f} CPU s; peak {peak:.1f} GB")
 
 
+def under_both(grains, classes):
+    """Add each box again, as the other class with that one's probability."""
+    other = dict(zip(classes, classes[::-1], strict=True))
+    again = [
+        g._replace(best_label=other[g.best_label], confidence=1 - g.confidence) for g in grains
+    ]
+    return grains + again
+
+
 def measure_counting(data, model_file):
     counter, fields = Counter(*load_counter(model_file)), read_annotated(data, "test")
     count_field(counter, open_field(fields[0].file))  # Loads the backbone's weights.
@@ -41,6 +50,8 @@ def measure_counting(data, model_file):
 
     scores = score_fields(fields, found)
     line("mAP50", "0.90 or more", f"{scores.map50:.3f}")
+    both = score_fields(fields, [under_both(grains, counter.detector.classes) for grains in found])
+    line("mAP50, each box ranked under both classes", "", f"{both.map50:.3f}")
     for name, target, share, total in (
         ("grains found", "97% or more", scores.recall, scores.n_marked),
         ("precision", "", scores.precision, scores.n_counted),

@@ -1,13 +1,16 @@
 """Annotated fields as what a detector and a classifier train on."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
 
 from ..classify.classifier import PollenClassifier
 from ..classify.recipe import find_recipe
@@ -31,6 +34,8 @@ _log = logging.getLogger(__name__)
 
 # The classifier takes about 50 ms a crop to train, so large classes give it a random part.
 _MAX_CROPS, _LEAST_CAP = 1200, 100
+# The side of the classifier's squares: whole patches, and enough of them to fill its three rings.
+_SIDE_STEP, _LEAST_SIDE = 32, 96
 # A field up to this size is read once, and a larger one a grain at a time.
 _WHOLE_PIXELS = 64e6
 
@@ -64,6 +69,7 @@ def fit_on_fields(
     if len(counts) == 1:
         annotated = [_with_background(each, rng) for each in annotated]
     uses_size = find_recipe(model.preset).size_weight
+    learner = _sized_for(model, np.vstack([each.boxes for each in annotated]))
 
     examples, crops, labels, sources, skipped = [], [], [], [], []
     chosen = zip(annotated, _choose_crops(annotated, rng), strict=True)
@@ -78,13 +84,14 @@ def fit_on_fields(
         stated = field.pixel_size if pixel_size == "metadata" else None
         size = stated if isinstance(pixel_size, str) else pixel_size
         examples.append(_example(field, each, size))
-        crops += [model.crop(cut, size if uses_size else None) for cut in cuts]
+        crops += [learner.crop(cut, size if uses_size else None) for cut in cuts]
         labels += [each.labels[row] for row in rows]
         sources += [each] * len(rows)
     if not examples:
         raise ValueError("no field could be read")
     crops = all_or_none([each.file for each in sources], crops)
-    model.fit(crops, labels, [each.group for each in sources], adapt_to=adapt_to)
+    learner.fit(crops, labels, [each.group for each in sources], adapt_to=adapt_to)
+    model.adopt(learner.trained_)
     detector = train_detector(
         examples, Runtime.beside(model), seed=model.random_state, verbose=model.verbose
     )
@@ -95,6 +102,16 @@ def store_both(model: PollenClassifier, detector: Detector) -> StoredModel:
     """Return the content of a model file, from which `load` takes the classifier alone."""
     first, second = store(model.trained_, int(model.random_state)), detector.to_stored()
     return StoredModel(first.settings | second.settings, first.arrays | second.arrays)
+
+
+def _sized_for(model: PollenClassifier, boxes: Boxes) -> PollenClassifier:
+    """Return a copy that enlarges small grains less: that costs time and shows nothing new."""
+    recipe = find_recipe(model.preset, model.backbone)
+    side = (1 + 2 * Detector.margin) * np.quantile(boxes[:, 2:].max(axis=1), 0.75)
+    if model.preset == "default":
+        wanted = max(_SIDE_STEP * math.ceil(side / _SIDE_STEP), _LEAST_SIDE)
+        recipe = replace(recipe, size=min(recipe.size, wanted))
+    return clone(model).set_params(preset=recipe)
 
 
 def _with_background(each: AnnotatedField, rng: np.random.Generator) -> AnnotatedField:
