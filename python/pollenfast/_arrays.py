@@ -56,6 +56,14 @@ def is_tensor(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+def is_chunked(value: object) -> bool:
+    """Whether this is a Dask or a Zarr array, found without importing either."""
+    if isinstance(value, np.ndarray):
+        return False
+    libraries = (sys.modules.get(name) for name in ("dask.array", "zarr"))
+    return any(isinstance(value, getattr(library, "Array", ())) for library in libraries)
+
+
 def is_sparse(value: object) -> bool:
     """Whether this is a sparse matrix of SciPy's or CuPy's, found without importing either."""
     libraries = (sys.modules.get(name) for name in ("scipy.sparse", "cupyx.scipy.sparse"))

@@ -2,7 +2,9 @@
 
 from numpy.typing import ArrayLike
 
+from .._arrays import is_chunked
 from .._core import Coder
+from .blocks import code_blocks
 from .codes import Codes
 from .dictionary import Dictionary
 from .problem import Problem
@@ -22,18 +24,19 @@ def weighted_lasso(
     """Minimise ½‖x − a·atoms‖² + alpha·Σ w_k|a_k| for each row x of X.
 
     Args:
-        X: (n_samples, n_features), of any real type and layout.
+        X: (n_samples, n_features), of any real type and layout, or a Dask or Zarr array.
         atoms: (n_atoms, n_features), or a `Dictionary`, which saves the set-up on later calls.
         alpha: the strength of the penalty, 0 or more.
         weights: None for ones, (n_atoms,), (n_samples, n_atoms), or `SpatialWeights`. A zero
             weight means no penalty.
         positive: allow no coefficient below zero.
-        n_threads: None uses every CPU that this process may.
+        n_threads: None uses every CPU that this process may, or one for each of Dask's blocks.
         device: None works where X lies, and leaves the codes there. "cuda" or "cuda:N" streams
             an X in host memory through a GPU. On a GPU, the other arrays may lie on either side.
 
     Returns:
-        The codes, with how far each is from optimal in `violation`: at most 1e-4.
+        The codes, with how far each is from optimal in `violation`: at most 1e-4. For a Dask or
+        Zarr X, a lazy, dense float32 Dask array of shape (n_samples, n_atoms) instead.
 
     Raises:
         ConvergenceError: if no float32 code for some row comes that close.
@@ -43,5 +46,16 @@ def weighted_lasso(
         >>> codes.toarray().round(4)
         array([[2.5, 0. ]], dtype=float32)
     """
+    if is_chunked(X):
+        return code_blocks(
+            weighted_lasso,
+            X,
+            atoms,
+            alpha=alpha,
+            weights=weights,
+            positive=positive,
+            n_threads=n_threads,
+            device=device,
+        )
     problem = Problem(Coder.lasso, X, atoms, alpha, weights, device, positive=positive)
     return problem.encode(n_threads)

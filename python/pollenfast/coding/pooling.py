@@ -6,8 +6,11 @@ from typing import Literal, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._arrays import is_chunked
 from .._core import Coder, Pooling
+from .blocks import Blocks
 from .dictionary import Dictionary
+from .pooled_blocks import pool_blocks
 from .problem import Problem
 from .weights import Weights
 
@@ -37,9 +40,10 @@ def encode_pooled(
         coder: `weighted_lasso`, `saco1` or `saco2`.
         pooling: the mean of a group's codes, or the largest of their absolute values.
         n_groups: the number of rows of the result; by default the largest group plus one.
+            Required if both X and the groups are Dask or Zarr arrays.
 
     Returns:
-        (n_groups, n_atoms). A group with no rows gets zeros.
+        (n_groups, n_atoms). A group with no rows gets zeros. Lazy, for a Dask or Zarr X.
 
     Example:
         >>> encode_pooled([[3], [-7], [2]], [[1]], 1, groups=[0, 0, 1], coder="saco1")
@@ -47,6 +51,21 @@ def encode_pooled(
                [ 1.]], dtype=float32)
     """
     chosen = _choose(Coder, coder, "coder")
+    if is_chunked(X):
+        blocks = Blocks(
+            encode_pooled,
+            X,
+            atoms,
+            alpha=alpha,
+            coder=coder,
+            weights=weights,
+            pooling=pooling,
+            positive=positive,
+            ridge=ridge,
+            n_threads=n_threads,
+            device=device,
+        )
+        return pool_blocks(blocks, groups, n_groups, _choose(Pooling, pooling, "pooling"))
     problem = Problem(chosen, X, atoms, alpha, weights, device, positive=positive, ridge=ridge)
     return problem.pool(groups, n_groups, _choose(Pooling, pooling, "pooling"), n_threads)
 

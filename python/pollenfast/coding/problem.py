@@ -20,6 +20,7 @@ from .dictionary import Dictionary
 from .weights import SpatialWeights, Weights
 
 _ALL_ONES = WeightArrays()
+_NO_GPU = nullcontext()
 
 
 class Problem:
@@ -40,7 +41,7 @@ class Problem:
         self.coder = coder
         self.gpu = gpu = find_gpu(X, device)
         self.view: Callable[[Any, str], Array] = gpu.view if gpu else as_array
-        with gpu or nullcontext():
+        with gpu or _NO_GPU:
             self.X = self.view(X, "X")
             if not isinstance(atoms, Dictionary):
                 atoms = Dictionary(self._on_host(atoms, "atoms"))
@@ -63,8 +64,12 @@ class Problem:
         if gpu := self.gpu:
             with gpu:
                 parts = gpu_codes.encode(gpu, self._coding(n_threads))
-        else:
+        elif self.X.size or self.X.shape[:1] != (0,):
             parts = _core.encode(self.X, self.dictionary._core, self.coder, self.options, n_threads)
+        else:  # No rows: check the arguments, and spare the dictionary's set-up.
+            self._coding(n_threads)
+            nothing = np.zeros(0, np.float32)
+            parts = nothing, np.zeros(0, np.int32), np.zeros(1, np.int64), nothing
         data, indices, indptr, violation = parts
         exact = self.coder is _core.Coder.lasso
         shape = len(self.X), len(self.dictionary)
@@ -73,11 +78,15 @@ class Problem:
     def pool(
         self, groups: ArrayLike, n_groups: int | None, pooling: _core.Pooling, n_threads: int | None
     ) -> NDArray[np.float32]:
-        with self.gpu or nullcontext() as gpu:
+        with self.gpu or _NO_GPU as gpu:
             members = self.view(groups, "groups")
-            how = members, _count_groups(members, n_groups), pooling
+            how = members, count_groups(members, n_groups), pooling
             if gpu:
                 return gpu_pooling.encode_pooled(gpu, self._coding(n_threads), *how)
+        if self.X.shape[:1] == (0,):  # As in `encode`.
+            self._coding(n_threads)
+            _core.check_groups(members, 0, how[1])
+            return np.zeros((how[1], len(self.dictionary)), np.float32)
         return _core.encode_pooled(
             self.X, self.dictionary._core, self.coder, self.options, *how, n_threads
         )
@@ -110,7 +119,7 @@ class Problem:
         )
 
 
-def _count_groups(groups: Array, n_groups: int | None) -> int:
+def count_groups(groups: Array, n_groups: int | None) -> int:
     if groups.ndim != 1 or (groups.size and groups.dtype.kind == "f"):
         raise ValueError(
             f"groups must be one integer a row, but has shape {groups.shape} "

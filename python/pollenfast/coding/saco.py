@@ -6,7 +6,9 @@ directions whose singular value is below 1e-4 of the atoms' largest.
 
 from numpy.typing import ArrayLike
 
+from .._arrays import is_chunked
 from .._core import Coder
+from .blocks import code_blocks
 from .codes import Codes
 from .dictionary import Dictionary
 from .problem import Problem
@@ -30,6 +32,10 @@ def saco1(
         >>> saco1([[3, -1]], [[2, 0], [0, 1]], alpha=0.5, weights=[1, 4]).toarray()
         array([[1., 0.]], dtype=float32)
     """
+    if is_chunked(X):
+        return code_blocks(
+            saco1, X, atoms, alpha=alpha, weights=weights, n_threads=n_threads, device=device
+        )
     return Problem(Coder.saco1, X, atoms, alpha, weights, device).encode(n_threads)
 
 
@@ -52,4 +58,15 @@ def saco2(
         >>> saco2([[3, -5]], [[1, 0], [0, 1]], alpha=0.5, weights=[1, 2], ridge=1).toarray()
         array([[ 1. , -0.5]], dtype=float32)
     """
+    if is_chunked(X):
+        return code_blocks(
+            saco2,
+            X,
+            atoms,
+            alpha=alpha,
+            weights=weights,
+            ridge=ridge,
+            n_threads=n_threads,
+            device=device,
+        )
     return Problem(Coder.saco2, X, atoms, alpha, weights, device, ridge=ridge).encode(n_threads)
