@@ -131,7 +131,8 @@ def test_a_stopped_run_leaves_only_the_earlier_table(
     (line,) = done.err.splitlines()
     assert cause in line
     assert done.status == status
-    assert list(table.parent.iterdir()) == [table]
+    left = {path.name for path in table.parent.rglob("*") if path.is_file()}
+    assert left - {"lock"} == {table.name}
     assert table.read_text() == "earlier"
 
 

@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -18,8 +16,7 @@ def files(tmp_path):
     return paths
 
 
-def test_rows_stay_with_their_images_when_some_are_unreadable(files, monkeypatch):
-    monkeypatch.setattr(reading, "_BATCH", 2)
+def test_rows_stay_with_their_images_when_some_are_unreadable(files):
     for row in (0, 2, 3):
         files[row].write_bytes(b"")
     model = pf.PollenClassifier(n_threads=3)
@@ -29,18 +26,3 @@ def test_rows_stay_with_their_images_when_some_are_unreadable(files, monkeypatch
     assert grains.rows == LabelledImages(kept, list("bef"), list("hkl"), list("145"))
     assert np.array_equal(grains.crops, [model.shrink(file) for file in kept])
     assert len(grains.skipped) == 3
-
-
-def test_memory_does_not_grow_with_the_number_of_files(files, monkeypatch):
-    monkeypatch.setattr(reading, "_BATCH", 6)
-    model = pf.PollenClassifier(n_threads=1)
-
-    def peak(paths):
-        tracemalloc.start()
-        for _ in reading.read_batches(paths, model, [], description="", verbose=False):
-            pass
-        _, highest = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        return highest
-
-    assert peak(files * 2) * 1.2 > peak(files * 20)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .options import add_pixel_size, add_running
+from .options import add_pixel_size, add_running, add_scheduler
 from .outcome import counted, finish
 
 if TYPE_CHECKING:
@@ -61,17 +61,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_pixel_size(parser)
     add_running(parser)
+    add_scheduler(parser)
 
 
 def run(args: Namespace) -> int:
-    from ..slides.counter import Counter
     from ..workflows.count import CountOptions, count
-    from ..workflows.load import load_counter
+    from ..workflows.running.units import SavedModel
 
-    classifier, detector = load_counter(args.model, args.weights, args.device, args.threads)
-    counter = Counter(classifier, detector, args.diameters and tuple(args.diameters))
+    diameters = args.diameters and tuple(args.diameters)
+    model = SavedModel.at(args.model, args.weights, args.device, args.threads, diameters)
     options = CountOptions(args.samples, args.marker, args.exclude, args.positions, args.pixel_size)
-    done = count(counter, args.slides, args.output, options, model_file=args.model, verbose=True)
+    done = count(model, args.slides, args.output, options, scheduler=args.scheduler, verbose=True)
     unreadable = [message for sample in done.run.samples for message in sample.unreadable]
     return finish(summarise_counts(done, args.output), unreadable)
 
@@ -86,4 +86,6 @@ def summarise_counts(done: "Counted", directory: Path) -> str:
     ]
     lines += [f"Counts: {directory / 'counts.csv'}", f"Report: {directory / 'report.html'}"]
     # A file name need not be valid Unicode, and printing it would then fail.
+    if done.n_reused:
+        lines.append(f"Kept {done.n_reused:,} of {counted(done.n_tiles, 'tile')} from before.")
     return "\n".join(lines).encode(errors="backslashreplace").decode()

@@ -63,6 +63,15 @@ def add_running(parser: ArgumentParser) -> None:
     )
 
 
+def add_scheduler(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="a Dask scheduler, such as tcp://HOST:8786, whose workers do the work; --threads and "
+        "--device are then theirs (default: work in this process)",
+    )
+
+
 def add_training(parser: ArgumentParser) -> None:
     """Options of every command that trains a model; `new_model` reads them."""
     parser.add_argument(

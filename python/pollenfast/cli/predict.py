@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .options import add_pixel_size, add_running
+from .options import add_pixel_size, add_running, add_scheduler
 from .outcome import counted, finish
 
 SUMMARY = "label images of single grains with a trained model"
@@ -24,20 +24,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_pixel_size(parser)
     add_running(parser)
+    add_scheduler(parser)
 
 
 def run(args: Namespace) -> int:
     from ..workflows.predict import predict
+    from ..workflows.running.units import SavedModel
 
     done = predict(
-        args.model,
+        SavedModel.at(args.model, args.weights, args.device, args.threads),
         args.inputs,
         args.output,
         pixel_size=args.pixel_size,
-        weights=args.weights,
-        n_threads=args.threads,
-        device=args.device,
+        scheduler=args.scheduler,
         verbose=True,
     )
     summary = f"Labelled {counted(done.n_images, 'image')}, {done.n_unknown:,} as unknown."
+    if done.n_reused:
+        summary += f"\nKept {counted(done.n_reused, 'image')} from before."
     return finish(f"{summary}\nTable: {args.output}", done.skipped)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from .atomic import atomic_write
+from .atomic import atomic_write, remove
 
 # How each file starts. It tells ours from a person's own in the same folder; QuPath ignores it.
 _OPENING = b'{"type":"FeatureCollection","generator":"pollenfast","features":['
@@ -39,7 +39,7 @@ def write_geojson_folder(folder: Path, images: Iterable[tuple[str, Iterable[Box]
     paths_and_boxes = [(folder / _free_name(name, taken), boxes) for name, boxes in images]
     # First, because on some file systems an old name and a new one differ yet are one file.
     for path in earlier - {path for path, _ in paths_and_boxes}:
-        path.unlink()
+        remove(path)
     for path, boxes in paths_and_boxes:
         features = ",".join(
             f"\n{json.dumps(_feature(box), separators=(',', ':'))}" for box in boxes

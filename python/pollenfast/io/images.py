@@ -108,15 +108,21 @@ def find_images(
     Folders are read in order of name, without hidden and system files. A file that is given by
     name is always listed. A path that does not exist raises `FileNotFoundError`.
     """
-    found: dict[str, Path] = {}
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    return list(iter_images([paths] if isinstance(paths, str | os.PathLike) else paths, suffixes))
+
+
+def iter_images(
+    paths: Iterable[str | os.PathLike[str]], suffixes: tuple[str, ...] = IMAGE_SUFFIXES
+) -> Iterator[Path]:
+    """Yield what `find_images` lists."""
+    seen: set[str] = set()
+    for path in map(Path, paths):
         path.stat()
-        if path.is_dir():
-            for location, image in _walk(path, (), suffixes):
-                found.setdefault(location, image)
-        else:
-            found.setdefault(str(path.parent.resolve() / path.name), path)
-    return list(found.values())
+        alone = [(str(path.parent.resolve() / path.name), path)]
+        for location, image in _walk(path, (), suffixes) if path.is_dir() else alone:
+            if location not in seen:
+                seen.add(location)
+                yield image
 
 
 def visible_entries(folder: Path) -> list[os.DirEntry[str]]:

@@ -30,7 +30,9 @@ def assemble(name: str, done: Iterable[Done], unreadable: Sequence[str] = ()) ->
 def _view(tiles: Sequence[Done]) -> FieldView:
     job, first = tiles[0]
     field = job.field
-    picture = _stitch(tiles) if job.picture_scale and len(tiles) > 1 else first.picture
+    picture = b""
+    if job.picture_scale:
+        picture = _stitch(tiles) if len(tiles) > 1 else first.picture
     return FieldView(
         field.name,
         str(field.file.absolute()),

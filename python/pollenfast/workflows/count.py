@@ -3,22 +3,23 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from ..io.atomic import all_or_nothing
 from ..io.images import UnreadableImage
-from ..io.progress import progress
 from ..io.sample_sheet import read_sample_sheet
 from ..io.slides.field import Field
 from ..io.slides.sample import SampleFiles
 from ..slides.counter import Counter, Finding, Job
 from ..slides.counts import Counts, resolve_taxon
-from ..slides.grains import Grain, Run
+from ..slides.grains import Grain, Run, Sample
 from ..slides.samples import assemble
-from .info import installed_version
 from .opening import open_samples
-from .run_folder import prepare_folder, publish, save_run
+from .run_folder import hold_folder, pack_finding, prepare_folder, publish, save_run, unpack_finding
+from .running.runner import Work, start_runner
+from .running.units import Result, SavedModel, stamp
 from .sizing import PixelSize
 
 _log = logging.getLogger(__name__)
@@ -43,62 +44,74 @@ class Counted(NamedTuple):
 
     run: Run
     counts: Counts
+    n_tiles: int
+    n_reused: int
+    """The tiles that an earlier run had already done."""
+
+
+class TileUnit(NamedTuple):
+    """A unit of work: one job, and the `stamp` that its field's files had when it was planned."""
+
+    job: Job
+    stamp: str
+
+    @property
+    def place(self) -> str:
+        return repr((self.job.slide, self.job.field.name, self.job.tile.core))
+
+    @property
+    def files(self) -> Sequence[Path]:
+        return self.job.field.sources
+
+    def state(self) -> str:
+        job = self.job
+        return repr((self.stamp, job.field.stack, job.field.scale, job.tile, job.pixel_size))
+
+    def do(self, counter: Counter) -> Result:
+        return pack_finding(counter.count(self.job))
+
+    def accepts(self, result: Result, counter: Counter) -> bool:
+        return not result["fault"] and bool(result["picture"] or not self.job.picture_scale)
+
+    def unless_changed(self, result: Result) -> Result:
+        """Discard the tile of a file that was saved again: its other tiles are of the old one."""
+        if result["fault"] or stamp(self.files) == self.stamp:
+            return result
+        fault = f"{self.files[0]}: it changed while it was being counted; run the command again"
+        return pack_finding(Finding([], fault=fault))
 
 
 def count(
-    counter: Counter,
+    model: SavedModel,
     slides: Sequence[Path],
     directory: Path,
     options: CountOptions | None = None,
     *,
-    model_file: Path | None = None,
+    scheduler: str | None = None,
     verbose: bool = False,
 ) -> Counted:
     """Count each of `slides` as one sample, and write the run into `directory`.
 
-    Everything that can be refused is checked before the first tile is read.
+    Everything that can be refused is checked before the first tile is read. Tiles that an earlier
+    run into `directory` has finished are not done again.
     """
     options = options or CountOptions()
-    classes = [str(name) for name in counter.classifier.classes_]
-    marker = None if options.marker is None else resolve_taxon(options.marker, classes, "--marker")
-    excluded = [resolve_taxon(name, classes, "--exclude") for name in options.exclude]
-    inputs = [model_file, options.samples, options.positions]
-    samples = open_samples(slides, options.positions, [directory, *inputs])
-    names = [sample.name for sample in samples]
-    sheet = {} if options.samples is None else read_sample_sheet(options.samples, names)
-    if marker is None and any("markers_added" in row for row in sheet.values()):
-        raise ValueError(f"{options.samples} gives markers_added; name their class by --marker")
-    n_pictures = max(_N_PICTURES // len(samples), 1)
-    plans = [list(_plan(counter, sample, options.pixel_size, n_pictures)) for sample in samples]
-    prepare_folder(directory, inputs)
-
-    jobs = [job for plan in plans for job in plan]
-    with progress(total=len(jobs), description="Counting", enabled=verbose) as bar:
-
-        def findings() -> Iterator[Finding]:
-            for job in jobs:
-                finding = counter.count(job)
-                bar.update()
-                yield finding
-
-        stream = findings()
-        counted = [
-            assemble(s.name, zip(plan, islice(stream, len(plan)), strict=True), s.unreadable)
-            for s, plan in zip(samples, plans, strict=True)
-        ]
-    for message in (message for sample in counted for message in sample.unreadable):
-        _log.warning("skipped: %s", message)
-    given = {"model": model_file, "samples": options.samples, "positions": options.positions}
-    settings = {name: str(value) for name, value in given.items() if value is not None}
-    run = Run(
-        classes,
-        [replace(sample, sheet=sheet.get(sample.name, {})) for sample in counted],
-        marker,
-        excluded,
-        settings | {"version": str(installed_version("pollenfast"))},
-    )
-    save_run(directory, run)
-    return Counted(run, publish(directory, run))
+    with start_runner(model, scheduler) as runner:
+        inputs = [model.path, options.samples, options.positions]
+        samples = open_samples(slides, options.positions, [directory, *inputs])
+        blank = _blank_run(runner.counter, model, samples, options)
+        n_pictures = max(_N_PICTURES // len(samples), 1)
+        plans = [list(_plan(runner.counter, s, options.pixel_size, n_pictures)) for s in samples]
+        prepare_folder(directory, inputs)
+        with hold_folder(directory) as journal:
+            work = Work.plan(runner, journal, chain(*plans))
+            work.finish("Counting", verbose, TileUnit.unless_changed)
+            counted = [_gather(*pair, work) for pair in zip(blank.samples, plans, strict=True)]
+            run = replace(blank, samples=counted)
+            with all_or_nothing():
+                save_run(directory, run)
+                counts = publish(directory, run)
+    return Counted(run, counts, len(work.keys), len(work.keys) - len(work.pending))
 
 
 def count_field(counter: Counter, field: Field, pixel_size: PixelSize = "metadata") -> list[Grain]:
@@ -110,13 +123,43 @@ def count_field(counter: Counter, field: Field, pixel_size: PixelSize = "metadat
     return sample.grains
 
 
+def _blank_run(
+    counter: Counter, model: SavedModel, samples: Sequence[SampleFiles], options: CountOptions
+) -> Run:
+    """Check the options, and return the run with no field counted yet."""
+    classes = [str(name) for name in counter.classifier.classes_]
+    marker = None if options.marker is None else resolve_taxon(options.marker, classes, "--marker")
+    excluded = [resolve_taxon(name, classes, "--exclude") for name in options.exclude]
+    names = [sample.name for sample in samples]
+    sheet = {} if options.samples is None else read_sample_sheet(options.samples, names)
+    if marker is None and any("markers_added" in row for row in sheet.values()):
+        raise ValueError(f"{options.samples} gives markers_added; name their class by --marker")
+    given = {"model": model.path, "samples": options.samples, "positions": options.positions}
+    return Run(
+        classes,
+        [Sample(s.name, [], [], s.unreadable, sheet.get(s.name, {})) for s in samples],
+        marker,
+        excluded,
+        {name: str(value) for name, value in given.items() if value} | {"version": model.version},
+    )
+
+
 def _plan(
     counter: Counter, sample: SampleFiles, pixel_size: PixelSize, n_pictures: int
-) -> Iterator[Job]:
+) -> Iterator[TileUnit]:
     for number, field in enumerate(sample.fields):
         scale = min(_PICTURE_SIDE / max(field.width, field.height), 1) * (number < n_pictures)
+        files = stamp(field.sources)
         for job in counter.jobs(sample.name, field, _pixel_size(counter, field, pixel_size)):
-            yield job._replace(picture_scale=scale)
+            yield TileUnit(job._replace(picture_scale=scale), files)
+
+
+def _gather(blank: Sample, plan: Sequence[TileUnit], work: Work[TileUnit]) -> Sample:
+    done = ((unit.job, unpack_finding(work.result(unit))) for unit in plan)
+    sample = replace(assemble(blank.name, done, blank.unreadable), sheet=blank.sheet)
+    for message in sample.unreadable:
+        _log.warning("skipped: %s", message)
+    return sample
 
 
 def _pixel_size(counter: Counter, field: Field, choice: PixelSize) -> float | None:

@@ -9,13 +9,13 @@ from ..classify.classifier import PollenClassifier
 from ..io.atomic import atomic_write
 from ..report.evaluation import Evaluation
 from ..slides.boxes import cut_out
-from ..slides.counter import Counter
 from ..slides.grains import DEBRIS
 from .count import Counted, count
 from .drawing import DrawnGrains, draw_grains
 from .drawing_slides import draw_slide
 from .evaluate import evaluate
 from .outputs import prepare_output
+from .running.units import SavedModel
 
 MODEL, TRAIN, TEST = "demo.pollen", "grains/train", "grains/test"
 SLIDE, COUNTS = "slide", "counts"
@@ -43,7 +43,8 @@ def demo(model: PollenClassifier, directory: Path) -> Demo:
     model.save(directory / MODEL)
     slide = draw_slide(1152, 1584, n_grains=48, n_debris=24)
     slide.save(directory / SLIDE)
-    counted = count(Counter(model), [directory / SLIDE], directory / COUNTS)
+    saved = SavedModel.at(directory / MODEL, model.weights, model.device, model.n_threads)
+    counted = count(saved, [directory / SLIDE], directory / COUNTS)
     return Demo(evaluation, counted, len(slide.labels))
 
 

@@ -1,7 +1,7 @@
-"""The one reader behind every workflow: parallel, streaming, and tolerant of damaged files."""
+"""The one reader behind every workflow: parallel, and tolerant of damaged files."""
 
 import logging
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -9,16 +9,13 @@ from typing import NamedTuple
 from .. import _core
 from ..classify.classifier import PollenClassifier
 from ..classify.recipe import find_recipe
-from ..io.images import UnreadableImage, find_images
+from ..io.images import UnreadableImage, iter_images
 from ..io.labels import LabelledImages
 from ..io.progress import progress
 from ..io.squares import Crop
 from .sizing import PixelSize, all_or_none, check_sized, read_crop
 
 _log = logging.getLogger(__name__)
-
-# Enough images to fill the network's batches; shrunk, they take a few megabytes.
-_BATCH = 128
 
 
 class Batch(NamedTuple):
@@ -42,26 +39,24 @@ class Grains(NamedTuple):
 
 def find_inputs(inputs: Sequence[Path]) -> list[Path]:
     """List the images among these files and folders, refusing inputs that hold none at all."""
-    files = find_images(inputs)
-    if inputs and not files:
+    return list(iter_inputs(inputs))
+
+
+def iter_inputs(inputs: Sequence[Path]) -> Iterator[Path]:
+    """Yield what `find_inputs` lists."""
+    file = None
+    for file in iter_images(inputs):
+        yield file
+    if inputs and file is None:
         raise ValueError(f"no images found in {', '.join(map(str, inputs))}")
-    return files
 
 
-def read_batches(
-    files: Sequence[Path],
-    model: PollenClassifier,
-    skipped: list[str],
-    *,
-    description: str,
-    verbose: bool,
-    pixel_size: PixelSize = "metadata",
-) -> Generator[Batch, None, None]:
-    """Yield the images in order, shrunk to the size that `model` needs.
+def read_each(
+    files: Sequence[Path], model: PollenClassifier, pixel_size: PixelSize = "metadata"
+) -> Iterator[Crop | str]:
+    """Yield each image in order, shrunk to the size that `model` needs, or why it is unreadable.
 
-    The next batch is read while the caller works on this one, and only one image a thread is ever
-    held at full size. An unreadable file is logged and its message appended to `skipped`; it is an
-    error only if no file can be read.
+    Only one image a thread is ever held at full size.
     """
 
     def read(file: Path) -> Crop | str:
@@ -70,33 +65,8 @@ def read_batches(
         except UnreadableImage as error:
             return str(error)  # The error's traceback would keep the decoded pixels alive.
 
-    def begin(start: int) -> Iterator[Crop | str]:
-        return pool.map(read, files[start : start + _BATCH])
-
-    n_read = 0
-    pool = ThreadPoolExecutor(model.n_threads or _core.available_threads())
-    try:
-        with progress(total=len(files), description=description, enabled=verbose) as bar:
-            ahead = begin(0)
-            for start in range(0, len(files), _BATCH):
-                results, ahead = list(ahead), begin(start + _BATCH)
-                batch = Batch([], [])
-                for position, result in enumerate(results, start):
-                    if isinstance(result, str):
-                        bar.clear()
-                        _log.warning("skipped: %s", result)
-                        skipped.append(result)
-                    else:
-                        batch.positions.append(position)
-                        batch.crops.append(result)
-                if batch.crops:
-                    n_read += len(batch.crops)
-                    yield batch
-                bar.update(len(results))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    if not n_read:
-        raise ValueError("no image could be read")
+    with ThreadPoolExecutor(model.n_threads or _core.available_threads()) as pool:
+        yield from pool.map(read, files)
 
 
 def read_grains(
@@ -143,15 +113,18 @@ def read_unlabelled(
 def _read_all(
     files: Sequence[Path], model: PollenClassifier, skipped: list[str], pixel_size: PixelSize
 ) -> Batch:
+    """Log each unreadable file and add it to `skipped`; it is an error only if all are."""
     whole = Batch([], [])
-    for batch in read_batches(
-        files,
-        model,
-        skipped,
-        description="Reading images",
-        verbose=model.verbose,
-        pixel_size=pixel_size,
-    ):
-        whole.positions.extend(batch.positions)
-        whole.crops.extend(batch.crops)
+    with progress(total=len(files), description="Reading images", enabled=model.verbose) as bar:
+        for position, result in enumerate(read_each(files, model, pixel_size)):
+            if isinstance(result, str):
+                bar.clear()
+                _log.warning("skipped: %s", result)
+                skipped.append(result)
+            else:
+                whole.positions.append(position)
+                whole.crops.append(result)
+            bar.update()
+    if not whole.crops:
+        raise ValueError("no image could be read")
     return whole

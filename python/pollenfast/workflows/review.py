@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from ..io.atomic import all_or_nothing
 from ..io.corrections import Correction, read_corrections, write_corrections
 from ..io.labels import UNKNOWN
 from ..slides.corrections import apply_corrections, merge_corrections
 from ..slides.grains import DEBRIS
-from .run_folder import CORRECTIONS, REPORT, load_run, prepare_folder, publish
+from .run_folder import CORRECTIONS, REPORT, hold_folder, load_run, prepare_folder, publish
 
 
 class Review(NamedTuple):
@@ -32,14 +33,17 @@ def review(directory: Path, corrections: Path) -> Review:
     Nothing is written unless both tables can be read.
     """
     given, run, kept = read_corrections(corrections), load_run(directory), directory / CORRECTIONS
-    earlier = read_corrections(kept) if kept.exists() else []
-    merged = merge_corrections(run, earlier, given)
-    corrected = apply_corrections(run, merged)
     prepare_folder(directory, [])
-    # A table with nothing to add or drop stays as its author left it, with any notes.
-    if merged != earlier:
-        write_corrections(kept, merged)
-    publish(directory, run)
+    with hold_folder(directory):
+        earlier = read_corrections(kept) if kept.exists() else []
+        merged = merge_corrections(run, earlier, given)
+        corrected = apply_corrections(run, merged)
+        with all_or_nothing():
+            # A table with nothing to add or drop stays as its author left it, with any notes.
+            if merged != earlier:
+                write_corrections(kept, merged)
+        with all_or_nothing():
+            publish(directory, run)
 
     pairs = list(zip(run.samples, corrected.run.samples, strict=True))
     labels = [grain.label for _, after in pairs for grain in after.grains if grain.reviewed]

@@ -3,6 +3,7 @@
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,15 @@ from ..io.atomic import atomic_write
 from ..io.corrections import read_corrections
 from ..report.count import render_count
 from ..slides.corrections import apply_corrections
+from ..slides.counter import Finding
 from ..slides.counts import Counts, tabulate
 from ..slides.grains import FieldView, Grain, Run, Sample
 from ..slides.tables import TABLES, write_tables
 from .outputs import prepare_output
+from .running.journal import Journal, open_journal
 
 RUN, CORRECTIONS, REPORT = "run.json", "corrections.csv", "report.html"
+PROGRESS = ".progress"
 RUN_FORMAT = 1
 
 
@@ -32,11 +36,25 @@ def prepare_folder(directory: Path, inputs: Sequence[Path | None]) -> None:
         read_corrections(directory / CORRECTIONS)
 
 
+def hold_folder(directory: Path) -> AbstractContextManager[Journal]:
+    """Keep every other `count` and `review` out of the folder, and open its record of tiles."""
+    return open_journal(directory / PROGRESS, directory)
+
+
+def pack_finding(finding: Finding) -> dict[str, Any]:
+    """Return a tile's finding as JSON can hold it."""
+    return json.loads(_to_json(finding._asdict()))
+
+
+def unpack_finding(packed: dict[str, Any]) -> Finding:
+    return Finding(_grains(packed["grains"]), b64decode(packed["picture"]), packed["fault"])
+
+
 def save_run(directory: Path, run: Run) -> None:
     """Record the model's answers, before any correction."""
     content = {"format": RUN_FORMAT} | vars(run) | {"samples": [vars(s) for s in run.samples]}
     with atomic_write(directory / RUN) as file:
-        file.write(json.dumps(content, default=lambda jpeg: b64encode(jpeg).decode()).encode())
+        file.write(_to_json(content).encode())
 
 
 def load_run(directory: Path) -> Run:
@@ -66,8 +84,17 @@ def publish(directory: Path, run: Run) -> Counts:
     return counts
 
 
+def _to_json(content: dict[str, Any]) -> str:
+    return json.dumps(content, default=lambda jpeg: b64encode(jpeg).decode())
+
+
+def _grains(rows: list[list]) -> list[Grain]:
+    grains = (Grain(*row) for row in rows)
+    return [grain._replace(thumbnail=b64decode(grain.thumbnail)) for grain in grains]
+
+
 def _sample(fields: list[list], grains: list[list], **rest: Any) -> Sample:
-    views, rows = [FieldView(*row) for row in fields], [Grain(*row) for row in grains]
+    views = [FieldView(*row) for row in fields]
     return Sample(
         fields=[
             view._replace(
@@ -76,6 +103,6 @@ def _sample(fields: list[list], grains: list[list], **rest: Any) -> Sample:
             )
             for view in views
         ],
-        grains=[grain._replace(thumbnail=b64decode(grain.thumbnail)) for grain in rows],
+        grains=_grains(grains),
         **rest,
     )

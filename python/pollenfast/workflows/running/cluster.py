@@ -1,0 +1,115 @@
+"""Sending units of work to the workers of a Dask scheduler."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+from ..._extras import requires
+from .units import Result, SavedModel, Unit
+
+with requires("cluster"):
+    from distributed import Client, Future, KilledWorker, get_worker, rpc
+    from distributed.utils import LoopRunner
+
+_log = logging.getLogger(__name__)
+
+# Seconds: for the scheduler to answer, to say goodbye to it, and between looks for new workers.
+_PATIENCE, _FAREWELL, _POLL = 8, 2, 1
+
+# A worker gives all its threads to one unit, even if it is handed those of a worker that died.
+_one_at_a_time = threading.Lock()
+_load_once = lru_cache(maxsize=1)(SavedModel.load)
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Client]:
+    """Yield a client of the scheduler, or raise ConnectionError within seconds."""
+
+    async def greet() -> None:
+        async with rpc(address, timeout=_PATIENCE) as scheduler:
+            await scheduler.ncores()
+
+    try:
+        # A client would wait for ever on a port that is open but silent.
+        LoopRunner().run_sync(greet, callback_timeout=_PATIENCE)
+        client = Client(address, timeout=_PATIENCE, set_as_default=False)
+    except Exception as error:  # Whatever else listens there, its answer fails in its own way.
+        raise ConnectionError(
+            f"no Dask scheduler answers at {address!r}; expected an address such as "
+            "tcp://HOST:8786, which `dask scheduler` prints"
+        ) from error
+    try:
+        yield client
+    finally:
+        with suppress(OSError):
+            client.close(timeout=_FAREWELL)
+
+
+def do_on_workers(
+    client: Client, model: SavedModel, units: Sequence[Unit]
+) -> Iterator[tuple[int, Result]]:
+    """Yield each unit's index and result, as they finish.
+
+    One unit a worker is under way, so a killed run loses no more. Dask moves a dead worker's.
+    """
+    waiting, news, warned = deque(range(len(units))), threading.Event(), False
+    running: dict[Future, tuple[int, str]] = {}
+    while waiting or running:
+        with _expecting_answers():
+            workers = client.nthreads(callback_timeout=_PATIENCE)
+            idle = sorted(workers.keys() - {worker for _, worker in running.values()})
+            for worker in idle[: min(len(waiting), max(len(workers) - len(running), 0))]:
+                index = waiting.popleft()
+                future = _submit(client, model, units[index], worker)
+                future.add_done_callback(lambda _: news.set())
+                running[future] = index, worker
+        if not workers and not warned:
+            _log.warning("waiting for the scheduler's workers")
+        warned = not workers
+        news.wait(_POLL)
+        news.clear()
+        for future in [future for future in running if future.done()]:
+            index, _ = running.pop(future)
+            yield index, _collect(future, units[index])
+
+
+def _submit(client: Client, model: SavedModel, unit: Unit, worker: str) -> Future:
+    seen = next((path for path in map(Path, unit.files) if path.exists()), None)
+    task = partial(_do_unit, model, unit, seen)
+    return client.submit(task, pure=False, workers=[worker], allow_other_workers=True)
+
+
+def _do_unit(model: SavedModel, unit: Unit, seen: Path | None) -> Result:
+    """Runs on a worker. `seen` is a file that the main process finds."""
+    if seen is not None and not seen.exists():
+        raise RuntimeError(f"it does not find {seen}; workers need the files at the same paths")
+    own = replace(model, n_threads=model.n_threads or get_worker().state.nthreads)
+    with _one_at_a_time:
+        return unit.do(_load_once(own))
+
+
+def _collect(future: Future, unit: Unit) -> Result:
+    with _expecting_answers(CancelledError):
+        error = future.exception()
+        if error is None:
+            return future.result()
+    if isinstance(error, KilledWorker):
+        raise RuntimeError(f"several workers died on {unit.files[0]}; give them more memory")
+    raise RuntimeError(f"a worker failed on {unit.files[0]}: {error}") from error
+
+
+@contextmanager
+def _expecting_answers(failure: type[Exception] = Exception) -> Iterator[None]:
+    """Explain a `failure` in the block. A client that has lost its scheduler raises many types."""
+    try:
+        yield
+    except failure as error:
+        raise ConnectionError(
+            "the scheduler stopped answering; the same command continues the run"
+        ) from error
