@@ -1,9 +1,11 @@
 import random
+import select
 import signal
 import socket
 import time
 
 import pytest
+from distributed import Client, Future
 
 from tests.running.test_resume import contents
 
@@ -126,3 +128,35 @@ def test_a_scheduler_that_is_lost_ends_the_run_which_then_resumes(words, cluster
     assert "the scheduler stopped answering" in errors.splitlines()[-1]
     tally.finish(*words("predict", 30, "out"))
     assert len(tally.processes("unit")) <= 32
+
+
+@pytest.mark.slow
+def test_a_scheduler_that_freezes_as_a_result_is_fetched_ends_the_run(
+    run, words, cluster, monkeypatch
+):
+    def result(*given, result=Future.result):
+        cluster.scheduler.send_signal(signal.SIGSTOP)
+        return result(*given)
+
+    monkeypatch.setattr(Future, "result", result)
+    outcome = run(*words("predict", 1, "out"), "--scheduler", cluster.address)
+    assert outcome.status == 1
+    assert "the scheduler stopped answering" in outcome.err
+
+
+@pytest.mark.slow
+def test_workers_paused_for_memory_are_named_and_awaited(words, cluster, tally):
+    def pause_at(fraction, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = fraction
+
+    with Client(cluster.address, set_as_default=False) as client:
+        client.run(pause_at, 1e-9)
+        while client.sync(client.scheduler.ncores_running):
+            time.sleep(0.05)
+        process = tally.start(*words("predict", 4, "out"), "--scheduler", cluster.address)
+        spoke = select.select([process.stderr], [], [], 60)[0]
+        client.run(pause_at, 0.8, workers=[min(client.nthreads())])
+    errors = process.communicate(timeout=120)[1]
+    assert spoke
+    assert "paused or retiring" in errors
+    assert (process.returncode, len(tally.processes("unit"))) == (0, 4)

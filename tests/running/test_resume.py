@@ -9,7 +9,7 @@ from PIL import Image
 from pollenfast import load
 from pollenfast.io.images import UnreadableImage
 from pollenfast.io.slides.field import Field
-from pollenfast.workflows import predict, reading
+from pollenfast.workflows import predict, reading, review
 from pollenfast.workflows.count import TileUnit
 from pollenfast.workflows.run_folder import hold_folder
 
@@ -151,6 +151,23 @@ def test_review_is_refused_while_a_count_runs(run, command):
         outcome = run("review", command[-1], command[-1] / "grains.csv")
     assert outcome.status == 1
     assert "another run is writing" in outcome.err
+
+
+@pytest.mark.parametrize("command", ["count"], indirect=True)
+def test_review_does_not_undo_a_count_that_ends_as_it_starts(
+    run, command, read_rows, tmp_path, monkeypatch
+):
+    run(*command)
+    table = shutil.copy(command[-1] / "grains.csv", tmp_path)
+
+    def after_a_count(directory):
+        shutil.copy(command[2] / "000.png", command[2] / "003.png")
+        run(*command)
+        return hold_folder(directory)
+
+    monkeypatch.setattr(review, "hold_folder", after_a_count)
+    assert run("review", command[-1], table).status == 0
+    assert "003.png" in {row["file"] for row in read_rows(command[-1] / "grains.csv")}
 
 
 def test_units_are_bounded_and_an_added_name_moves_few_cuts():

@@ -8,7 +8,15 @@ from ..io.corrections import Correction, read_corrections, write_corrections
 from ..io.labels import UNKNOWN
 from ..slides.corrections import apply_corrections, merge_corrections
 from ..slides.grains import DEBRIS
-from .run_folder import CORRECTIONS, REPORT, hold_folder, load_run, prepare_folder, publish
+from .run_folder import (
+    CORRECTIONS,
+    REPORT,
+    hold_folder,
+    load_run,
+    prepare_folder,
+    publish,
+    require_run,
+)
 
 
 class Review(NamedTuple):
@@ -32,9 +40,11 @@ def review(directory: Path, corrections: Path) -> Review:
 
     Nothing is written unless both tables can be read.
     """
-    given, run, kept = read_corrections(corrections), load_run(directory), directory / CORRECTIONS
+    given, kept = read_corrections(corrections), directory / CORRECTIONS
+    require_run(directory)
     prepare_folder(directory, [])
     with hold_folder(directory):
+        run = load_run(directory)  # Until now, a count could still replace it.
         earlier = read_corrections(kept) if kept.exists() else []
         merged = merge_corrections(run, earlier, given)
         corrected = apply_corrections(run, merged)

@@ -57,11 +57,16 @@ def save_run(directory: Path, run: Run) -> None:
         file.write(_to_json(content).encode())
 
 
+def require_run(directory: Path) -> None:
+    """Refuse a folder that holds no run."""
+    if not (directory / RUN).is_file():
+        raise ValueError(f"{directory} has no {RUN}; name a folder that `pollenfast count` wrote")
+
+
 def load_run(directory: Path) -> Run:
     """Return what `save_run` recorded. It needs neither the model nor the images."""
+    require_run(directory)
     path = directory / RUN
-    if not path.is_file():
-        raise ValueError(f"{directory} has no {RUN}; name a folder that `pollenfast count` wrote")
     try:
         content = json.loads(path.read_bytes())
         version = content.pop("format")

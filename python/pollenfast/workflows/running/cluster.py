@@ -1,10 +1,10 @@
 """Sending units of work to the workers of a Dask scheduler."""
 
 import logging
+import os
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -21,6 +21,8 @@ _log = logging.getLogger(__name__)
 
 # Seconds: for the scheduler to answer, to say goodbye to it, and between looks for new workers.
 _PATIENCE, _FAREWELL, _POLL = 8, 2, 1
+# Seconds to fetch a result, before asking again whether the scheduler is still there.
+_FETCH = 4
 
 # A worker gives all its threads to one unit, even if it is handed those of a worker that died.
 _one_at_a_time = threading.Lock()
@@ -63,53 +65,62 @@ def do_on_workers(
     while waiting or running:
         with _expecting_answers():
             workers = client.nthreads(callback_timeout=_PATIENCE)
-            idle = sorted(workers.keys() - {worker for _, worker in running.values()})
+            # Not those that are retiring, or that Dask has paused for want of memory.
+            ready = client.sync(client.scheduler.ncores_running, callback_timeout=_PATIENCE)
+            idle = sorted(ready.keys() - {worker for _, worker in running.values()})
             for worker in idle[: min(len(waiting), max(len(workers) - len(running), 0))]:
                 index = waiting.popleft()
                 future = _submit(client, model, units[index], worker)
                 future.add_done_callback(lambda _: news.set())
                 running[future] = index, worker
-        if not workers and not warned:
-            _log.warning("waiting for the scheduler's workers")
-        warned = not workers
+        if not ready and not warned:
+            why = ", which are paused or retiring; they may need more memory" if workers else ""
+            _log.warning("waiting for the scheduler's workers%s", why)
+        warned = not ready
         news.wait(_POLL)
         news.clear()
         for future in [future for future in running if future.done()]:
-            index, _ = running.pop(future)
-            yield index, _collect(future, units[index])
+            index, _ = running[future]
+            if (result := _collect(future, units[index])) is not None:
+                del running[future]
+                yield index, result
 
 
 def _submit(client: Client, model: SavedModel, unit: Unit, worker: str) -> Future:
-    seen = next((path for path in map(Path, unit.files) if path.exists()), None)
+    seen = next(filter(os.path.exists, unit.files), None)  # `Path.exists` can raise.
     task = partial(_do_unit, model, unit, seen)
     return client.submit(task, pure=False, workers=[worker], allow_other_workers=True)
 
 
-def _do_unit(model: SavedModel, unit: Unit, seen: Path | None) -> Result:
+def _do_unit(model: SavedModel, unit: Unit, seen: str | Path | None) -> Result:
     """Runs on a worker. `seen` is a file that the main process finds."""
-    if seen is not None and not seen.exists():
+    if seen is not None and not os.path.exists(seen):  # noqa: PTH110
         raise RuntimeError(f"it does not find {seen}; workers need the files at the same paths")
     own = replace(model, n_threads=model.n_threads or get_worker().state.nthreads)
     with _one_at_a_time:
         return unit.do(_load_once(own))
 
 
-def _collect(future: Future, unit: Unit) -> Result:
-    with _expecting_answers(CancelledError):
-        error = future.exception()
-        if error is None:
-            return future.result()
+def _collect(future: Future, unit: Unit) -> Result | None:
+    """Return None if it does not come in time: its worker may have left since it finished."""
+    with _expecting_answers():
+        try:
+            if (error := future.exception(_FETCH)) is None:
+                return future.result(_FETCH)
+        except TimeoutError:
+            return None
     if isinstance(error, KilledWorker):
         raise RuntimeError(f"several workers died on {unit.files[0]}; give them more memory")
-    raise RuntimeError(f"a worker failed on {unit.files[0]}: {error}") from error
+    cause = str(error) or type(error).__name__
+    raise RuntimeError(f"a worker failed on {unit.files[0]}: {cause}") from error
 
 
 @contextmanager
-def _expecting_answers(failure: type[Exception] = Exception) -> Iterator[None]:
-    """Explain a `failure` in the block. A client that has lost its scheduler raises many types."""
+def _expecting_answers() -> Iterator[None]:
+    """Explain a failure in the block. A client that has lost its scheduler raises many types."""
     try:
         yield
-    except failure as error:
+    except Exception as error:
         raise ConnectionError(
             "the scheduler stopped answering; the same command continues the run"
         ) from error
