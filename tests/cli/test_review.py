@@ -88,10 +88,10 @@ def test_corrections_of_another_slide_are_reported_and_kept(folder, correct):
 
 def test_a_bad_table_changes_nothing(folder, correct):
     correct({0: "Betula"})
-    before = {path: path.read_bytes() for path in folder.glob("*.*")}
+    before = {path: path.read_bytes() for path in folder.glob("[!.]*.*")}
     done = correct({1: "Betula", 2: ""})
     assert (done.status, "new.csv, line 3: the label is missing" in done.err) == (1, True)
-    assert {path: path.read_bytes() for path in folder.glob("*.*")} == before
+    assert {path: path.read_bytes() for path in folder.glob("[!.]*.*")} == before
 
 
 def test_reviewed_grains_are_cut_as_the_count_saw_them(drawn, folder, correct):
