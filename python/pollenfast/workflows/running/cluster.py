@@ -65,6 +65,7 @@ def do_on_workers(
     while waiting or running:
         with _expecting_answers():
             workers = client.nthreads(callback_timeout=_PATIENCE)
+            assert client.scheduler is not None
             # Not those that are retiring, or that Dask has paused for want of memory.
             ready = client.sync(client.scheduler.ncores_running, callback_timeout=_PATIENCE)
             idle = sorted(ready.keys() - {worker for _, worker in running.values()})
