@@ -1,6 +1,7 @@
 import errno
 import os
 import shutil
+import time
 from itertools import count
 
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 from pollenfast import load
 from pollenfast.io.images import UnreadableImage
 from pollenfast.io.slides.field import Field
+from pollenfast.io.slides.sample import open_field
 from pollenfast.workflows import predict, reading, review
 from pollenfast.workflows.count import TileUnit
 from pollenfast.workflows.run_folder import hold_folder
@@ -60,6 +62,16 @@ def test_only_a_changed_or_new_image_is_done_again(run, command, done, tmp_path)
     shutil.rmtree(tmp_path / "out")
     run(*command)
     assert resumed == contents(tmp_path / "out") != first
+
+
+def test_an_image_with_its_old_size_and_time_is_decoded_again(tmp_path):
+    Image.new("L", (8, 8), 10).save(file := tmp_path / "a.bmp")
+    times, field = file.stat(), open_field(file)
+    field.read(0, 0, 8, 8)
+    time.sleep(0.02)  # A tick of the file system's clock.
+    Image.new("L", (8, 8), 20).save(file)
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert field.read(0, 0, 8, 8).max() == 20
 
 
 def test_another_model_at_the_same_path_redoes_everything(run, command, done):

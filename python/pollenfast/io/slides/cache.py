@@ -20,13 +20,15 @@ class Version(NamedTuple):
 
     path: Path
     modified: int
+    changed: int
     size: int
     process: int
 
     @classmethod
     def of(cls, path: Path) -> "Version":
         status = path.stat()
-        return cls(path.absolute(), status.st_mtime_ns, status.st_size, os.getpid())
+        times = status.st_mtime_ns, status.st_ctime_ns
+        return cls(path.absolute(), *times, status.st_size, os.getpid())
 
 
 class _Blocks:
