@@ -23,13 +23,16 @@ from .weights import SpatialWeights, Weights
 _KEPT_DICTIONARIES = 2
 
 
-def code_blocks(coder: Callable[..., Any], X: Any, atoms: Any, /, **options: Any) -> Any:
+def code_blocks(
+    coder: Callable[..., Any], X: Any, atoms: Any, /, width: int | None = None, **options: Any
+) -> Any:
     """The lazy, dense float32 array of `coder(block, dictionary, **options)` for X's row blocks.
 
     `coder` takes `n_threads`, and checks its arguments when given no rows. Of the options,
     `weights` are cut into the same blocks as X, and `device` is opened where each block runs.
+    `width` is the codes' number of columns, if it is not that of the atoms.
     """
-    blocks = Blocks(coder, X, atoms, **options)
+    blocks = Blocks(coder, X, atoms, width, **options)
     blocks.check()
     chunks = blocks.X.chunks[0], (blocks.n_atoms,)
     return blocks.map(_dense_codes, chunks=chunks, meta=np.empty((0, 0), np.float32))
@@ -42,7 +45,15 @@ def _dense_codes(code: Callable[..., Any]) -> NDArray[np.float32]:
 class Blocks:
     """A coder's call, with X in blocks of whole rows that are small enough to code densely."""
 
-    def __init__(self, coder: Callable[..., Any], X: Any, atoms: Any, /, **options: Any) -> None:
+    def __init__(
+        self,
+        coder: Callable[..., Any],
+        X: Any,
+        atoms: Any,
+        /,
+        width: int | None = None,
+        **options: Any,
+    ) -> None:
         dictionary = atoms if isinstance(atoms, Dictionary) else Dictionary(atoms)
         X = require_real(as_dask(X, "X"), "X")
         if X.ndim == 2 and np.isnan(X.shape[1]):
@@ -52,7 +63,7 @@ class Blocks:
                 f"X has shape {X.shape} and atoms {dictionary.atoms.shape}, "
                 "but both need one column a feature"
             )
-        self.n_atoms = len(dictionary)
+        self.n_atoms = width or len(dictionary)
         self.max_rows = _rows_a_block(max(4 * self.n_atoms, X.dtype.itemsize * X.shape[1]))
         self.X = X.rechunk({1: -1} if np.isnan(X.shape[0]) else (self._row_chunks(X), -1))
         self._own_weights = None

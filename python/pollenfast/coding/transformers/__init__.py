@@ -1,0 +1,1 @@
+"""The coders as scikit-learn transformers, one a file."""
