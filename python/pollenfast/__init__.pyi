@@ -9,10 +9,14 @@ from .classify.explanation import explain as explain
 from .classify.svm import LinearSVM as LinearSVM
 from .coding.codes import Codes as Codes
 from .coding.dictionary import Dictionary as Dictionary
+from .coding.k_means import k_means as k_means
+from .coding.k_means import nearest_atoms as nearest_atoms
 from .coding.lasso import weighted_lasso as weighted_lasso
+from .coding.learning import learn_dictionary as learn_dictionary
 from .coding.pooling import encode_pooled as encode_pooled
 from .coding.saco import saco1 as saco1
 from .coding.saco import saco2 as saco2
+from .coding.transformers.lasso import LassoCoder as LassoCoder
 from .coding.weights import SpatialWeights as SpatialWeights
 from .features.patches import PatchExtractor as PatchExtractor
 from .features.sift import dense_sift as dense_sift

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._cuda.gpu import Array, Gpu, ceil_div
 from .._cuda.knn import nearest
+from ..graphs.lloyd import lloyd
 
 # A patch joins this many cells, so that neighbours across a border still meet.
 _CELLS_A_PATCH = 2
@@ -104,8 +105,5 @@ def _k_means(features: Features, n_cells: int) -> NDArray[np.float32]:
     chosen = rng.choice(n, min(n, _TRAINING_ROWS_A_CELL * n_cells), replace=False)
     rows = features.read(np.sort(chosen))
     centres = rows[rng.choice(len(rows), n_cells, replace=False)]
-    for _ in range(_ROUNDS):
-        homes = _core.nearest_centres(rows, centres, 1, features.n_threads)
-        for cell in np.unique(homes):
-            centres[cell] = rows[homes == cell].mean(axis=0, dtype=np.float64)
+    lloyd(rows, centres, _ROUNDS, features.n_threads)
     return centres

@@ -1,0 +1,48 @@
+"""The rows that a dictionary is learnt from, read a few at a time."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from .._arrays import as_array, is_chunked, require_real
+
+Rows = NDArray[np.float32]
+
+
+class Samples:
+    """X, left where it lies: in memory, in a memory map, or in a Dask or Zarr array."""
+
+    def __init__(self, X: ArrayLike) -> None:
+        self._X: Any = require_real(X, "X") if is_chunked(X) else as_array(X, "X")
+        if self._X.ndim != 2 or 0 in self._X.shape:
+            raise ValueError(
+                f"X must have shape (n_samples, n_features), neither 0, but has {self._X.shape}"
+            )
+        self.n_features: int = self._X.shape[1]
+
+    def __len__(self) -> int:
+        return int(self._X.shape[0])
+
+    def read(self, which: NDArray[np.integer[Any]]) -> Rows:
+        """A float32 copy of these rows, which must be finite."""
+        with np.errstate(over="ignore"):  # The check names the infinities that this makes.
+            rows = np.ascontiguousarray(self._X[which], np.float32)
+        if not (finite := np.isfinite(rows)).all():
+            first = int(finite.all(axis=1).argmin())
+            _core.require_finite("X", rows[first : first + 1], int(which[first]), False)
+        return rows
+
+    def draw(self, n: int, rng: np.random.Generator) -> Rows:
+        """n different rows, or all if there are fewer, in the order in which they lie."""
+        return self.read(np.sort(rng.choice(len(self), min(n, len(self)), replace=False)))
+
+
+def require_count(name: str, value: Any, most: int | None = None, of: str = "") -> None:
+    """Refuse anything but an integer from 1 to `most`, which is the number `of` something."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
+        raise ValueError(f"{name} must be a positive integer, but is {value!r}")
+    if most is not None and int(value) > most:
+        raise ValueError(f"{name} must be at most {most}, the number of {of}, but is {value}")

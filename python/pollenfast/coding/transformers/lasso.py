@@ -1,0 +1,66 @@
+"""Sparse coding by the lasso, on a learnt dictionary."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from ..dictionary import Dictionary
+from ..lasso import weighted_lasso
+from ..learning import learn_dictionary
+from .base import BaseCoder, Rows
+
+
+class LassoCoder(BaseCoder):
+    """Code each row x as the a that minimises ½‖x − a·atoms‖² + alpha·Σ w_k|a_k|.
+
+    `fit` is `learn_dictionary`, and `transform` is `weighted_lasso`. `BaseCoder` describes the
+    other parameters.
+
+    Parameters
+    ----------
+    alpha : the strength of the penalty; the default suits rows of unit length
+    weights : (n_atoms,), or None for ones; they act in coding, not in learning
+    positive : allow nothing below zero in the codes or in the learnt atoms
+    n_updates : how many mini-batches to learn from; None chooses
+
+    Examples
+    --------
+    >>> LassoCoder(alpha=0.5, atoms=[[1, 0], [0, 1]]).fit_transform([[3, 0.2]]).toarray().round(4)
+    array([[2.5, 0. ]], dtype=float32)
+    """
+
+    def __init__(
+        self,
+        n_atoms: int = 256,
+        *,
+        alpha: float = 0.15,
+        weights: ArrayLike | None = None,
+        positive: bool = False,
+        n_updates: int | None = None,
+        atoms: ArrayLike | Dictionary | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_atoms = n_atoms
+        self.alpha = alpha
+        self.weights = weights
+        self.positive = positive
+        self.n_updates = n_updates
+        self.atoms = atoms
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    def _learn_atoms(self, X: Rows, n_atoms: int, seed: int) -> Dictionary:
+        return learn_dictionary(
+            X,
+            n_atoms,
+            self.alpha,
+            positive=self.positive,
+            n_updates=self.n_updates,
+            random_state=seed,
+            n_threads=self.n_threads,
+        )
+
+    def _encode(self, X: Rows, n_threads: int | None) -> csr_array:
+        how = self.dictionary_, self.alpha, self.weights, self.positive
+        return weighted_lasso(X, *how, n_threads=n_threads).tocsr()
