@@ -1,6 +1,10 @@
 #include "arrays.hpp"
 #include "checks.hpp"
 
+namespace pollenfast::bindings {
+void bind_product(py::module_& module);
+}
+
 PYBIND11_MODULE(_core, module) {
   using namespace pollenfast;
   module.doc() = "The C++ kernels. Call them through pollenfast's public functions.";
@@ -23,6 +27,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_convnext(module);
   bindings::bind_graphs(module);
   bindings::bind_lasso(module);
+  bindings::bind_product(module);
   bindings::bind_selection(module);
   bindings::bind_sift(module);
 }

@@ -16,7 +16,16 @@ from .coding.learning import learn_dictionary as learn_dictionary
 from .coding.pooling import encode_pooled as encode_pooled
 from .coding.saco import saco1 as saco1
 from .coding.saco import saco2 as saco2
+from .coding.transformers.deep import DeepCoder as DeepCoder
 from .coding.transformers.lasso import LassoCoder as LassoCoder
+from .coding.transformers.lcc import LCCCoder as LCCCoder
+from .coding.transformers.lista import LISTACoder as LISTACoder
+from .coding.transformers.mixture import MixtureCoder as MixtureCoder
+from .coding.transformers.super_vector import SuperVectorCoder as SuperVectorCoder
+from .coding.transformers.tangents import TangentCoder as TangentCoder
+from .coding.transformers.vector_quantisation import (
+    VectorQuantisationCoder as VectorQuantisationCoder,
+)
 from .coding.weights import SpatialWeights as SpatialWeights
 from .features.patches import PatchExtractor as PatchExtractor
 from .features.sift import dense_sift as dense_sift

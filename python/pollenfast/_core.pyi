@@ -54,6 +54,7 @@ __all__: list[str] = [
     "facility_location_sparse",
     "gram_bounds",
     "gram_matrix",
+    "inner_products",
     "k_medoids",
     "knn_graph",
     "lasso_give_up_on",
@@ -314,6 +315,7 @@ def gram_bounds(
 def gram_matrix(
     dictionary: Dictionary, n_threads: typing.SupportsInt | typing.SupportsIndex | None
 ) -> numpy.typing.NDArray[numpy.float64]: ...
+def inner_products(a: numpy.ndarray, b: numpy.ndarray) -> numpy.typing.NDArray[numpy.float32]: ...
 def k_medoids(
     distance: numpy.ndarray,
     k: typing.SupportsInt | typing.SupportsIndex,

@@ -1,0 +1,84 @@
+"""Training shrinkage steps to predict lasso codes. Only this part of LISTA needs torch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from .._extras import requires
+from .shrinkage import Shrinkage, ista
+
+with requires("lab"):
+    import torch
+
+# Rows for each gradient step.
+BATCH = 128
+# Adam's first rate, for rows and atoms of unit length. It falls to zero along a cosine.
+_RATE = 3e-3
+# The thresholds are trained as logarithms, which have further to go.
+_THRESHOLD_RATE = 3e-2
+
+
+def train(
+    X: NDArray[np.float32],
+    codes: csr_array,
+    atoms: NDArray[np.float32],
+    alpha: float,
+    *,
+    n_steps: int,
+    n_updates: int,
+    seed: int,
+) -> Shrinkage:
+    """Start from ISTA, and lower the mean squared distance from the codes of the rows X."""
+    # In these units, one rate suits any data.
+    row_unit, atom_unit = _typical_length(X), _typical_length(atoms)
+    code_unit = row_unit / atom_unit
+    with _one_thread(), torch.inference_mode(False), torch.enable_grad():
+        start = ista(atoms / atom_unit, alpha / (row_unit * atom_unit), n_steps)
+        encoder, feedback, first = map(torch.from_numpy, start)
+        growth = torch.zeros_like(first)
+        for part in (encoder, feedback, growth):
+            part.requires_grad_()
+        groups = [{"params": [encoder, feedback]}, {"params": [growth], "lr": _THRESHOLD_RATE}]
+        optimiser = torch.optim.Adam(groups, _RATE, fused=True)
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, n_updates)
+        rng = np.random.default_rng(seed)
+        for _ in range(n_updates):
+            batch = rng.integers(len(X), size=BATCH)
+            rows = torch.from_numpy(X[batch] / row_unit)
+            wanted = torch.from_numpy(codes[batch].toarray() / code_unit)
+            found = _unroll(rows @ encoder.T, feedback, first * growth.exp())
+            optimiser.zero_grad()
+            (found - wanted).square().sum(dim=1).mean().backward()
+            optimiser.step()
+            schedule.step()
+        parts = encoder / atom_unit, feedback, first * growth.exp() * code_unit
+    return Shrinkage(*(part.detach().numpy() for part in parts))
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The batches are small, and a forked child that asks for OpenMP threads waits for ever."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def _unroll(drive: torch.Tensor, feedback: torch.Tensor, thresholds: torch.Tensor) -> torch.Tensor:
+    codes = _soft(drive, thresholds[0])
+    for threshold in thresholds[1:]:
+        codes = _soft(torch.addmm(drive, codes, feedback.T), threshold)
+    return codes
+
+
+def _soft(values: torch.Tensor, threshold: torch.Tensor) -> torch.Tensor:
+    return torch.relu(values - threshold) - torch.relu(-threshold - values)
+
+
+def _typical_length(rows: NDArray[np.float32]) -> float:
+    return float(np.sqrt(np.einsum("ij,ij", rows, rows, dtype=np.float64) / len(rows))) or 1.0

@@ -1,0 +1,48 @@
+"""Local coordinate coding (Yu, Zhang and Gong, 2009)."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from ..dictionary import Dictionary
+from ..local_codes import local_coordinates
+from ..row_blocks import encode_blocks
+from .base import Rows
+from .centres import CentresCoder
+
+
+class LCCCoder(CentresCoder):
+    """Code each row x as the a that minimises ½‖x − a·atoms‖² + alpha·Σ ‖x − atoms[k]‖²·|a_k|.
+
+    `fit` is `k_means`. `BaseCoder` describes the other parameters.
+
+    Parameters
+    ----------
+    alpha : the strength of the penalty, which has no unit: scaling the rows leaves the codes alone
+
+    Examples
+    --------
+    >>> LCCCoder(alpha=0.5, atoms=[[2, 0], [0, 2]]).fit_transform([[2, 1]]).toarray().round(4)
+    array([[0.875, 0.   ]], dtype=float32)
+    """
+
+    def __init__(
+        self,
+        n_atoms: int = 256,
+        *,
+        alpha: float = 0.1,
+        atoms: ArrayLike | Dictionary | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_atoms = n_atoms
+        self.alpha = alpha
+        self.atoms = atoms
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    def _encode(self, X: Rows, n_threads: int | None) -> csr_array:
+        encode = partial(local_coordinates, dictionary=self.dictionary_, alpha=self.alpha)
+        return encode_blocks(encode, X, len(self.dictionary_), n_threads)
