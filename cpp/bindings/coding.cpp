@@ -17,8 +17,8 @@ CodingOptions options(float alpha, const std::optional<py::array>& values,
                       const std::optional<py::array>& shared,
                       const std::optional<py::array>& patch_positions,
                       const std::optional<py::array>& atom_positions, float floor, bool positive,
-                      float ridge) {
-  CodingOptions options{alpha, {}, positive, ridge};
+                      float ridge, std::int64_t k) {
+  CodingOptions options{alpha, {}, positive, ridge, k};
   if (values) options.weights = SampleWeights{input_matrix(*values, "weights")};
   if (shared) options.weights = AtomWeights{input_matrix(*shared, "weights")};
   if (patch_positions) {
@@ -34,7 +34,8 @@ auto encode(const py::array& X, const Dictionary& dictionary, Coder coder,
   const Execution run = execution(n_threads);
   const auto function = coder == Coder::lasso   ? weighted_lasso
                         : coder == Coder::saco1 ? saco1
-                                                : saco2;
+                        : coder == Coder::saco2 ? saco2
+                                                : llc;
   Codes codes = without_gil([&] { return function(samples, dictionary, options, run); });
   return std::tuple(to_numpy(std::move(codes.values)), to_numpy(std::move(codes.indices)),
                     to_numpy(std::move(codes.offsets)), to_numpy(std::move(codes.violation)));
@@ -129,6 +130,7 @@ void bind_coding(py::module_& module) {
       .value("lasso", Coder::lasso)
       .value("saco1", Coder::saco1)
       .value("saco2", Coder::saco2)
+      .value("llc", Coder::llc)
       .finalize();
   py::native_enum<Pooling>(module, "Pooling", "enum.Enum")
       .value("mean", Pooling::mean)
@@ -144,8 +146,8 @@ void bind_coding(py::module_& module) {
       .def(py::init(&options), "alpha"_a, "sample_weights"_a = py::none(),
            "atom_weights"_a = py::none(), "patch_positions"_a = py::none(),
            "atom_positions"_a = py::none(), "floor"_a = 0.0f, "positive"_a = false,
-           "ridge"_a = 0.0f, py::keep_alive<1, 3>(), py::keep_alive<1, 4>(), py::keep_alive<1, 5>(),
-           py::keep_alive<1, 6>())
+           "ridge"_a = 0.0f, "k"_a = CodingOptions{}.k, py::keep_alive<1, 3>(),
+           py::keep_alive<1, 4>(), py::keep_alive<1, 5>(), py::keep_alive<1, 6>())
       .def_readonly("alpha", &CodingOptions::alpha)
       .def_readonly("positive", &CodingOptions::positive)
       .def_readonly("ridge", &CodingOptions::ridge);

@@ -39,6 +39,7 @@ struct CoderMaker {
 CoderMaker prepare_lasso(const Dictionary&, const CodingOptions&, const Execution&);
 CoderMaker prepare_saco1(const Dictionary&, const CodingOptions&, const Execution&);
 CoderMaker prepare_saco2(const Dictionary&, const CodingOptions&, const Execution&);
+CoderMaker prepare_llc(const Dictionary&, const CodingOptions&, const Execution&);
 
 /// Refuses a block whose product with the atoms, in `codes`, is not finite. Any NaN or infinity
 /// in a sample reaches that product, so the samples need no pass of their own.

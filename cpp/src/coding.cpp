@@ -36,7 +36,8 @@ void code_blocks(InputMatrix X, const Dictionary& dictionary, Coder coder,
                  const CodingOptions& options, const Execution& execution, Consume consume) {
   const auto prepare = coder == Coder::lasso   ? prepare_lasso
                        : coder == Coder::saco1 ? prepare_saco1
-                                               : prepare_saco2;
+                       : coder == Coder::saco2 ? prepare_saco2
+                                               : prepare_llc;
   const CoderMaker maker = prepare(dictionary, options, execution);
   const std::size_t n_atoms = dictionary.atoms().rows;
   // A converted sample, its dense code, and that code's indices and values.
@@ -178,6 +179,11 @@ Codes saco1(InputMatrix X, const Dictionary& dictionary, const CodingOptions& op
 Codes saco2(InputMatrix X, const Dictionary& dictionary, const CodingOptions& options,
             const Execution& execution) {
   return encode(X, dictionary, Coder::saco2, options, execution);
+}
+
+Codes llc(InputMatrix X, const Dictionary& dictionary, const CodingOptions& options,
+          const Execution& execution) {
+  return encode(X, dictionary, Coder::llc, options, execution);
 }
 
 void encode_pooled(InputMatrix X, const Dictionary& dictionary, const CodingOptions& options,

@@ -29,6 +29,14 @@ void check_weights(const Weights& weights, std::size_t n_samples, std::size_t n_
   }
 }
 
+void check_llc(const CodingOptions& options, std::size_t n_atoms) {
+  if (options.k < 1) refuse("k must be at least 1, but is ", options.k);
+  if (options.k > kMaxNeighbours && n_atoms > kMaxNeighbours)
+    refuse("k must be at most ", kMaxNeighbours, ", but is ", options.k);
+  if (!std::holds_alternative<std::monostate>(options.weights))
+    refuse("weights do not apply to LLC, which has no penalty to weigh");
+}
+
 }  // namespace
 
 void check_coding(Shape X, Shape atoms, Coder coder, const CodingOptions& options) {
@@ -38,6 +46,7 @@ void check_coding(Shape X, Shape atoms, Coder coder, const CodingOptions& option
   require_non_negative("alpha", options.alpha);
   require_non_negative("ridge", options.ridge);
   if (options.positive && coder != Coder::lasso) refuse("positive applies only to the lasso");
+  if (coder == Coder::llc) check_llc(options, atoms.rows);
   check_weights(options.weights, X.rows, atoms.rows);
 }
 

@@ -85,6 +85,12 @@ const UnitAtoms& Dictionary::Cache::unit_atoms(const Execution& execution) {
   return *unit_atoms_;
 }
 
+const CentredAtoms& Dictionary::Cache::centred_atoms() {
+  const std::lock_guard lock(lock_);
+  if (!centred_atoms_) centred_atoms_ = centre_atoms(atoms());
+  return *centred_atoms_;
+}
+
 const DoubleAtoms& Dictionary::Cache::double_atoms() {
   const std::lock_guard lock(lock_);
   if (!double_atoms_) {

@@ -33,6 +33,17 @@ struct UnitAtoms : AtomLengths {
   std::optional<LaneAtoms> lanes = {};
 };
 
+/// (atoms − origin) · scale, where a product neither rounds distances away nor overflows.
+struct CentredAtoms {
+  std::vector<float> origin;
+  float scale = 1;   ///< A power of two.
+  float radius = 0;  ///< The largest length.
+  PackedMatrix packed;
+  std::vector<float> half_squares;  ///< Of the lengths; padded with infinity.
+};
+
+CentredAtoms centre_atoms(MatrixView<const float> atoms);
+
 /// The atoms in double precision, as rows and as columns.
 struct DoubleAtoms {
   DoubleMatrix rows, columns;
@@ -60,6 +71,7 @@ class Dictionary::Cache {
 
   MatrixView<const float> atoms() const { return atoms_.view(); }
   const UnitAtoms& unit_atoms(const Execution&);
+  const CentredAtoms& centred_atoms();
   const DoubleAtoms& double_atoms();
   const Moments& gram(const Execution&);
   /// No eigenvalue of the Gram matrix is below this.
@@ -80,6 +92,7 @@ class Dictionary::Cache {
   PaddedMatrix<float> atoms_;
   std::recursive_mutex lock_;
   std::optional<UnitAtoms> unit_atoms_;
+  std::optional<CentredAtoms> centred_atoms_;
   std::optional<DoubleAtoms> double_atoms_;
   std::optional<Moments> gram_;
   std::optional<double> gram_floor_;

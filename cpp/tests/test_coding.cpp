@@ -40,6 +40,12 @@ TEST(a_positive_lasso_stores_no_negative_coefficient) {
   CHECK(near(dense(codes), {2, 0, 0, 5}));
 }
 
+TEST(llc_interpolates_between_the_nearest_atoms) {
+  const Matrix atoms{3, 1, {9, 0, 4}}, rows{2, 1, {2, 6.5}};
+  CHECK(near(dense(llc(rows, Dictionary(atoms), {.k = 2})), {0, 0.5, 0.5, 0.5, 0, 0.5}));
+  CHECK(near(dense(llc(rows, Dictionary(atoms), {.k = 1})), {0, 1, 0, 1, 0, 0}));
+}
+
 TEST(saco2_divides_by_one_plus_the_ridge_times_the_squared_weight) {
   const Matrix shared{1, 2, {1, 2}}, own{2, 2, {1, 2, 0, 1}};
   const auto code = [&](Weights weights) {

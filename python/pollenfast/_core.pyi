@@ -81,6 +81,7 @@ class ConvergenceError(RuntimeError):
 
 class Coder(enum.Enum):
     lasso: typing.ClassVar[Coder]
+    llc: typing.ClassVar[Coder]
     saco1: typing.ClassVar[Coder]
     saco2: typing.ClassVar[Coder]
     @classmethod
@@ -108,6 +109,7 @@ class CodingOptions:
         floor: typing.SupportsFloat | typing.SupportsIndex = 0.0,
         positive: bool = False,
         ridge: typing.SupportsFloat | typing.SupportsIndex = 0.0,
+        k: typing.SupportsInt | typing.SupportsIndex = 5,
     ) -> None: ...
     @property
     def alpha(self) -> float: ...

@@ -22,6 +22,9 @@ inline constexpr float kLassoTolerance = 1e-4f;
 /// The Gram matrix of this many atoms takes 4 GiB.
 inline constexpr std::size_t kMaxAtoms = 32768;
 
+/// LLC's work for a row grows as the cube of its atoms: with this many, it is a tenth of a second.
+inline constexpr std::int64_t kMaxNeighbours = 1024;
+
 /// A row that could not be brought within kLassoTolerance.
 struct ConvergenceError : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -61,13 +64,14 @@ struct SpatialWeights {
 /// Left empty, every weight is 1.
 using Weights = std::variant<std::monostate, AtomWeights, SampleWeights, SpatialWeights>;
 
-enum class Coder { lasso, saco1, saco2 };
+enum class Coder { lasso, saco1, saco2, llc };
 
 struct CodingOptions {
   float alpha = 0;
   Weights weights = {};
   bool positive = false;  ///< Lasso only: no coefficient below zero.
   float ridge = 0.1f;     ///< SACO-II only.
+  std::int64_t k = 5;     ///< LLC only: the atoms in a code; all of them, if there are fewer.
 };
 
 /// Compressed sparse rows, with each row's atoms in rising order.
@@ -88,6 +92,10 @@ Codes saco1(InputMatrix X, const Dictionary&, const CodingOptions&, const Execut
 
 /// soft((G + ridge·diag(w)²)⁺·atoms·x, alpha).
 Codes saco2(InputMatrix X, const Dictionary&, const CodingOptions&, const Execution& = {});
+
+/// The a on x's k nearest atoms, with Σa = 1, that minimises ‖x − a·atoms‖² + 1e-4·t·‖a‖², where t
+/// is the sum of their squared distances from x. It takes no weights, and does not use alpha.
+Codes llc(InputMatrix X, const Dictionary&, const CodingOptions& = {}, const Execution& = {});
 
 /// The mean of a group's codes, or the largest of their absolute values.
 enum class Pooling { mean, max };

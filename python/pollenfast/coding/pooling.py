@@ -11,7 +11,7 @@ from .._core import Coder, Pooling
 from .blocks import Blocks
 from .dictionary import Dictionary
 from .pooled_blocks import pool_blocks
-from .problem import Problem
+from .problem import Problem, require_host
 from .weights import Weights
 
 Choice = TypeVar("Choice", bound=Enum)
@@ -22,12 +22,13 @@ def encode_pooled(
     atoms: ArrayLike | Dictionary,
     alpha: float,
     groups: ArrayLike,
-    coder: Literal["lasso", "saco1", "saco2"] = "lasso",
+    coder: Literal["lasso", "saco1", "saco2", "llc"] = "lasso",
     weights: Weights = None,
     pooling: Literal["mean", "max"] = "mean",
     *,
     positive: bool = False,
     ridge: float = 0.1,
+    k: int = 5,
     n_groups: int | None = None,
     n_threads: int | None = None,
     device: str | None = None,
@@ -35,9 +36,9 @@ def encode_pooled(
     """Code the rows of X and pool them by group, without keeping the codes.
 
     Args:
-        X, atoms, alpha, weights, positive, ridge, n_threads, device: as for the coder.
+        X, atoms, alpha, weights, positive, ridge, k, n_threads, device: as for the coder.
         groups: (n_samples,) integers from 0, in any order: each row's image, say.
-        coder: `weighted_lasso`, `saco1` or `saco2`.
+        coder: `weighted_lasso`, `saco1`, `saco2`, or `llc`, which does not use alpha.
         pooling: the mean of a group's codes, or the largest of their absolute values.
         n_groups: the number of rows of the result; by default the largest group plus one.
             Required if both X and the groups are Dask or Zarr arrays.
@@ -52,6 +53,8 @@ def encode_pooled(
     """
     chosen = _choose(Coder, coder, "coder")
     if is_chunked(X):
+        if chosen is Coder.llc:
+            device = require_host(X, device)
         blocks = Blocks(
             encode_pooled,
             X,
@@ -62,11 +65,12 @@ def encode_pooled(
             pooling=pooling,
             positive=positive,
             ridge=ridge,
+            k=k,
             n_threads=n_threads,
             device=device,
         )
         return pool_blocks(blocks, groups, n_groups, _choose(Pooling, pooling, "pooling"))
-    problem = Problem(chosen, X, atoms, alpha, weights, device, positive=positive, ridge=ridge)
+    problem = Problem(chosen, X, atoms, alpha, weights, device, positive=positive, ridge=ridge, k=k)
     return problem.pool(groups, n_groups, _choose(Pooling, pooling, "pooling"), n_threads)
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import as_array
+from .._arrays import as_array, gpu_index
 from .._cuda import codes as gpu_codes
 from .._cuda import pooling as gpu_pooling
 from .._cuda.block_coder import Coding
@@ -37,7 +38,12 @@ class Problem:
         *,
         positive: bool = False,
         ridge: float = 0.0,
+        k: int = 5,
     ) -> None:
+        if coder is _core.Coder.llc:
+            device = require_host(X, device)
+            if not isinstance(k, Integral):
+                raise TypeError(f"k must be an integer, but is {k!r}")
         self.coder = coder
         self.gpu = gpu = find_gpu(X, device)
         self.view: Callable[[Any, str], Array] = gpu.view if gpu else as_array
@@ -58,6 +64,7 @@ class Problem:
             checked.floor,
             bool(positive),
             ridge,
+            k,
         )
 
     def encode(self, n_threads: int | None) -> Codes:
@@ -117,6 +124,15 @@ class Problem:
         raise ValueError(
             f"weights must have shape (n_atoms,) or (n_samples, n_atoms), but has {values.shape}"
         )
+
+
+def require_host(X: ArrayLike, device: str | None) -> str:
+    """LLC's device, which is the CPU: it has no CUDA kernel."""
+    if gpu_index(X) is not None:
+        raise ValueError("LLC runs only on the CPU, but X is on a GPU: copy it to host memory")
+    if device not in (None, "cpu"):
+        raise ValueError(f"LLC runs only on the CPU, but device is {device!r}")
+    return "cpu"
 
 
 def count_groups(groups: Array, n_groups: int | None) -> int:
