@@ -6,6 +6,7 @@ from .classify.baselines.pooled_cnn import PooledCNNClassifier as PooledCNNClass
 from .classify.baselines.src import SRCClassifier as SRCClassifier
 from .classify.classifier import PollenClassifier as PollenClassifier
 from .classify.explanation import explain as explain
+from .classify.pyramid_features import PyramidFeatures as PyramidFeatures
 from .classify.svm import LinearSVM as LinearSVM
 from .coding.codes import Codes as Codes
 from .coding.dictionary import Dictionary as Dictionary
@@ -13,13 +14,17 @@ from .coding.k_means import k_means as k_means
 from .coding.k_means import nearest_atoms as nearest_atoms
 from .coding.lasso import weighted_lasso as weighted_lasso
 from .coding.learning import learn_dictionary as learn_dictionary
+from .coding.llc import llc as llc
 from .coding.pooling import encode_pooled as encode_pooled
+from .coding.pyramid import encode_pyramid as encode_pyramid
+from .coding.pyramid import pool_pyramid as pool_pyramid
 from .coding.saco import saco1 as saco1
 from .coding.saco import saco2 as saco2
 from .coding.transformers.deep import DeepCoder as DeepCoder
 from .coding.transformers.lasso import LassoCoder as LassoCoder
 from .coding.transformers.lcc import LCCCoder as LCCCoder
 from .coding.transformers.lista import LISTACoder as LISTACoder
+from .coding.transformers.llc import LLCCoder as LLCCoder
 from .coding.transformers.mixture import MixtureCoder as MixtureCoder
 from .coding.transformers.super_vector import SuperVectorCoder as SuperVectorCoder
 from .coding.transformers.tangents import TangentCoder as TangentCoder

@@ -62,14 +62,10 @@ def dense_sift(
     >>> sift.features.shape, sift.grid_shapes.tolist()
     ((13, 128), [[3, 3], [1, 4]])
     """
-    if isinstance(images, str | os.PathLike):
-        raise TypeError(f"images must be a list, not the one path {images!r}: pass [path]")
-    if isinstance(images, np.ndarray) and (images.ndim < 3 or _is_one_in_colour(images)):
-        raise ValueError(f"images has shape {images.shape}, which is one image: pass [image]")
     options = index(step), index(patch), contrast, pad, n_threads
     _core.dense_sift([], *options)  # Refuses bad options before any file is read.
 
-    given = list(images)
+    given = list_images(images)
     if all(isinstance(image, np.ndarray) and image.ndim == 2 for image in given):
         grey = list(map(_grey, range(len(given)), given))
     else:
@@ -80,8 +76,19 @@ def dense_sift(
     return SiftDescriptors(features, positions, image_index, grids)
 
 
-def _is_one_in_colour(images: NDArray[Any]) -> bool:
-    return images.ndim == 3 and images.shape[2] <= 4
+def list_images(images: Iterable[Any]) -> list[Any]:
+    """Return the images as a list, refusing a lone image or path."""
+    if isinstance(images, str | os.PathLike):
+        raise TypeError(f"images must be a list, not the one path {images!r}: pass [path]")
+    if isinstance(images, np.ndarray) and _is_one(images):
+        raise ValueError(f"images has shape {images.shape}, which is one image: pass [image]")
+    return list(images)
+
+
+def _is_one(images: NDArray[Any]) -> bool:
+    if images.ndim == 1 and images.dtype.kind in "OU":  # Paths, or images of different shapes.
+        return False
+    return images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4)
 
 
 def _grey(number: int, image: Any) -> NDArray[Any]:

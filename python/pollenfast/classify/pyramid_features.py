@@ -1,0 +1,131 @@
+"""From images to one vector each: dense SIFT, any coder, and pooling over a spatial pyramid."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.preprocessing import normalize
+from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from ..coding.pyramid import PyramidPooling, check_pyramid, pool_pyramid
+from ..coding.transformers.base import BaseCoder
+from ..coding.transformers.lasso import LassoCoder
+from ..features.sift import SiftDescriptors, dense_sift, list_images
+
+Images = Iterable[ArrayLike | str | os.PathLike[str]]
+
+# At 300 pixels a side: enough rows for every thread, in some 15 MB.
+_BATCH = 16
+# Yang, Yu, Gong and Huang's dictionary.
+_SCSPM_ATOMS = 1024
+
+
+class PyramidFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Describe each image by its coded SIFT descriptors, pooled over a spatial pyramid.
+
+    With the default coder, `make_pipeline(PyramidFeatures(), LinearSVC(C=10))` is ScSPM (Yang, Yu,
+    Gong and Huang, 2009). Images are whatever `dense_sift` takes. They are not resized, and only a
+    few at a time are read and coded.
+
+    Parameters
+    ----------
+    coder : any of the `...Coder` transformers, of which a copy is fitted; None is the lasso on
+        1,024 learnt atoms
+    step, patch : as for `dense_sift`
+    pooling, n_levels : as for `pool_pyramid`
+    norm : "l2" or "l1" brings each image's vector to length 1; None leaves it
+    n_samples : about how many descriptors the coder learns from, an equal number from each image
+    random_state : seeds that sample, and the default coder
+    n_threads : None uses every CPU that this process may; a given coder has its own
+
+    Attributes
+    ----------
+    coder_ : the fitted coder
+
+    Examples
+    --------
+    >>> images = np.random.default_rng(0).random((3, 64, 64))
+    >>> PyramidFeatures(LassoCoder(8)).fit_transform(images).shape
+    (3, 168)
+    """
+
+    def __init__(
+        self,
+        coder: BaseCoder | None = None,
+        *,
+        step: int = 8,
+        patch: int = 16,
+        pooling: PyramidPooling = "max",
+        n_levels: int = 3,
+        norm: str | None = "l2",
+        n_samples: int = 100_000,
+        random_state: int | np.random.RandomState | None = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.coder = coder
+        self.step = step
+        self.patch = patch
+        self.pooling = pooling
+        self.n_levels = n_levels
+        self.norm = norm
+        self.n_samples = n_samples
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    def fit(self, X: Images, y: object = None) -> Self:
+        """Fit the coder on a random sample of these images' descriptors."""
+        check_pyramid(self.pooling, self.n_levels)
+        check_scalar(self.n_samples, "n_samples", Integral, min_val=1)
+        if self.norm not in ("l1", "l2", None):
+            raise ValueError(f"norm must be 'l1', 'l2' or None, but is {self.norm!r}")
+        if not (images := list_images(X)):
+            raise ValueError("X holds no image")
+        rng = check_random_state(self.random_state)
+        quota, sample = -(-self.n_samples // len(images)), []
+        for sift in self._describe(images):
+            for rows in np.split(sift.features, np.cumsum(sift.grid_shapes.prod(axis=1))[:-1]):
+                sample.append(rows[rng.permutation(len(rows))[:quota]])
+        coder = self.coder
+        if coder is None:
+            coder = LassoCoder(
+                _SCSPM_ATOMS, random_state=self.random_state, n_threads=self.n_threads
+            )
+        self.coder_ = clone(coder).fit(np.vstack(sample))
+        n_cells = sum(4**level for level in range(self.n_levels))
+        self._n_features_out = n_cells * self.coder_.transform(sample[0][:1]).shape[1]
+        return self
+
+    def transform(self, X: Images) -> NDArray[np.float32]:
+        """Return (n_images, n_cells · the width of a code), laid out as by `pool_pyramid`."""
+        check_is_fitted(self)
+        images = list_images(X)
+        vectors = np.empty((len(images), self._n_features_out), np.float32)
+        for number, sift in enumerate(self._describe(images)):
+            codes = self.coder_.transform(sift.features)
+            pooled = pool_pyramid(
+                codes, sift.positions, sift.image_index, self.pooling, n_levels=self.n_levels
+            )
+            vectors[number * _BATCH :][:_BATCH] = (
+                normalize(pooled, self.norm, copy=False) if self.norm else pooled
+            )
+        return vectors
+
+    def fit_transform(self, X: Images, y: object = None) -> NDArray[np.float32]:
+        """Fit and transform, for images that can perhaps be iterated over only once."""
+        images = list_images(X)
+        return self.fit(images).transform(images)
+
+    def _describe(self, images: Sequence[Any]) -> Iterator[SiftDescriptors]:
+        for start in range(0, len(images), _BATCH):
+            batch = images[start : start + _BATCH]
+            try:
+                yield dense_sift(batch, step=self.step, patch=self.patch, n_threads=self.n_threads)
+            except ValueError as error:
+                if start and "images[" in str(error):
+                    error.args = (f"{error} (images are counted from image {start})",)
+                raise
