@@ -41,8 +41,8 @@ def train(
         growth = torch.zeros_like(first)
         for part in (encoder, feedback, growth):
             part.requires_grad_()
-        groups = [{"params": [encoder, feedback]}, {"params": [growth], "lr": _THRESHOLD_RATE}]
-        optimiser = torch.optim.Adam(groups, _RATE, fused=True)
+        optimiser = torch.optim.Adam([encoder, feedback], _RATE, fused=True)
+        optimiser.add_param_group({"params": [growth], "lr": _THRESHOLD_RATE})
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, n_updates)
         rng = np.random.default_rng(seed)
         for _ in range(n_updates):

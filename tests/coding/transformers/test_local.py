@@ -57,7 +57,7 @@ def test_a_super_vector_is_a_constant_and_an_offset_in_the_nearest_block(X):
 
 def test_pooled_super_vectors_are_over_the_root_of_each_blocks_share(X, monkeypatch):
     monkeypatch.setattr(row_blocks, "_MOST_ROWS", 64)
-    coder = pf.SuperVectorCoder(30).fit(X)
+    coder = pf.SuperVectorCoder(30, constant=1).fit(X)
     groups = np.random.default_rng(1).choice([0, 1, 2, 4, 5, 9], len(X)).astype(np.uint8)
     codes, expected = blocks(coder, X), np.zeros((11, 30, 11))
     for group in np.unique(groups):

@@ -32,7 +32,7 @@ class LCCCoder(CentresCoder):
         self,
         n_atoms: int = 256,
         *,
-        alpha: float = 0.1,
+        alpha: float = 0.05,
         atoms: ArrayLike | Dictionary | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_threads: int | None = None,

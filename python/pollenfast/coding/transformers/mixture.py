@@ -17,8 +17,8 @@ from ..samples import require_count
 from .base import Rows
 from .centres import CentresCoder, require_amount
 
-# The mixture is fitted on at most this many rows for each Gaussian.
-_ROWS_A_GAUSSIAN = 200
+# The mixture is fitted on at most this many rows for each Gaussian: a mean to 0.1 of a deviation.
+_ROWS_A_GAUSSIAN = 100
 # Added to each variance, as a share of the features' mean variance. Without it, a feature that is
 # constant within a cluster would decide the route alone.
 _VARIANCE_FLOOR = 1.0

@@ -28,7 +28,7 @@ class SuperVectorCoder(CentresCoder):
 
     Examples
     --------
-    >>> coder = SuperVectorCoder(atoms=[[0], [10]])
+    >>> coder = SuperVectorCoder(constant=1, atoms=[[0], [10]])
     >>> coder.fit_transform([[7]]).toarray()
     array([[ 0.,  0.,  1., -3.]], dtype=float32)
     >>> coder.pool([[7], [-1], [1], [12]], groups=[0, 1, 1, 0]).round(4)
@@ -40,7 +40,7 @@ class SuperVectorCoder(CentresCoder):
         self,
         n_atoms: int = 256,
         *,
-        constant: float = 1.0,
+        constant: float = 0.25,
         atoms: ArrayLike | Dictionary | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_threads: int | None = None,

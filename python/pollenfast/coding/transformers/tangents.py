@@ -50,7 +50,7 @@ class TangentCoder(CentresCoder):
         self,
         n_atoms: int = 256,
         *,
-        alpha: float = 0.1,
+        alpha: float = 0.05,
         n_directions: int = 16,
         constant: float = 0.25,
         atoms: ArrayLike | Dictionary | None = None,
