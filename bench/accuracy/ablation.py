@@ -14,7 +14,7 @@ from bench.accuracy.sets import NAMES, TUNING_FOLDS, described, line, read_set
 from pollenfast import PollenClassifier
 from pollenfast.classify.codebook import Resources, encode, select_codebook
 from pollenfast.classify.hyperplanes import Choices, margins_of, solve
-from pollenfast.classify.recipe import PRESETS, find_recipe
+from pollenfast.classify.recipe import CODER_SETTINGS, PRESETS, find_recipe
 from pollenfast.features.sift_grids import SiftGrids
 from pollenfast.io.squares import shrink_all
 
@@ -28,8 +28,9 @@ CODING = {
     "the default": {},
     "no alignment": None,
     "no spatial weights": {"position_scale": 0.0, "floor": 0.7},
-    "SACO-I": {"coder": "saco1", "alpha": 0.05},
-    "SACO-II": {"coder": "saco2", "alpha": 0.02, "ridge": 0.1},
+    "SACO-I": {"coder": "saco1"} | CODER_SETTINGS["saco1"],
+    "SACO-II": {"coder": "saco2"} | CODER_SETTINGS["saco2"],
+    "LLC": {"coder": "llc"} | CODER_SETTINGS["llc"],
     "α = 0.03": {"alpha": 0.03},
     "α = 0.3": {"alpha": 0.3},
     **{

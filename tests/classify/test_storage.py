@@ -19,7 +19,11 @@ def stored(fitted):
 
 @pytest.mark.parametrize(
     "changes",
-    [{}, {"coder": "saco1", "standardise": False, "turn_pixels": True, "shrinkage": 0}],
+    [
+        {},
+        {"coder": "saco1", "standardise": False, "turn_pixels": True, "shrinkage": 0},
+        {"coder": "llc", "n_neighbours": 2},
+    ],
 )
 def test_a_saved_model_predicts_the_same(quick, grains, changes, tmp_path):
     images, labels = grains[0][:8], grains[1][:8]

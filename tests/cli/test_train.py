@@ -22,6 +22,17 @@ def test_a_lone_example_trains_and_a_damaged_one_is_named(run, labelled, tmp_pat
     assert list(pf.load(tmp_path / "new" / "model.pollen").classes_) == ["a", "lone"]
 
 
+@pytest.mark.parametrize(("coder", "alpha"), [("saco1", 0.05), ("saco2", 0.02), ("llc", 0.1)])
+def test_the_coder_is_saved_with_its_constants_and_explains(run, labelled, tmp_path, coder, alpha):
+    for name in ("01", "NA"):
+        shutil.copytree(labelled / name, tmp_path / "set" / name)
+    assert run("train", tmp_path / "set", "-o", tmp_path / "model", "--coder", coder).status == 0
+    model = pf.load(tmp_path / "model")
+    assert (model.preset, model.coder) == ("default", coder)
+    assert (model.trained_.recipe.coder, model.trained_.recipe.alpha) == (coder, alpha)
+    assert pf.explain(model, labelled / "NA" / "0.png", n_cells=1).label == "NA"
+
+
 def test_a_single_class_is_refused_by_name(run, labelled, tmp_path):
     shutil.copytree(labelled / "NA", tmp_path / "set" / "Betula")
     done = run("train", tmp_path / "set", "-o", tmp_path / "model.pollen")

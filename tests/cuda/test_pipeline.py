@@ -59,6 +59,13 @@ def test_a_model_trained_on_one_device_predicts_on_the_other(
     assert moved.score(drawn.images, drawn.labels) > 0.5
 
 
+@pytest.mark.usefixtures("kernels_on_gpu")
+def test_a_model_with_llc_runs_with_the_rest_on_the_gpu(weights, drawn):
+    model = small_model(weights, "cuda").set_params(coder="llc").fit(drawn.images, drawn.labels)
+    on_gpu = model.predict_proba(drawn.images)
+    assert_allclose(model.set_params(device="cpu").predict_proba(drawn.images), on_gpu, atol=5e-3)
+
+
 def spy_on(monkeypatch, name, seen):
     kernel = getattr(codebook, name)
 

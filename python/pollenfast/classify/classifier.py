@@ -45,6 +45,7 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
     random_state : an integer that seeds the training poses and the sample of patches
     verbose : whether to show progress bars on a terminal
     device : "auto", "cpu" or "cuda". A fitted model belongs to neither, and predicts on both
+    coder : "lasso", "saco1", "saco2" or "llc"; None is the preset's
 
     Attributes
     ----------
@@ -71,6 +72,7 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         random_state: int = 0,
         verbose: bool = False,
         device: str = "auto",
+        coder: str | None = None,
     ) -> None:
         self.preset = preset
         self.backbone = backbone
@@ -79,6 +81,7 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
         self.device = device
+        self.coder = coder
 
     def fit(
         self,
@@ -145,14 +148,23 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         """Rebuild a model from its file's content, checking that the weights are its own."""
         trained, seed = restore(stored)
         recipe = trained.recipe
-        same = (name for name in PRESETS if find_recipe(name, recipe.backbone) == recipe)
-        model = cls(next(same, recipe), recipe.backbone, weights, random_state=seed, device=device)
+        same = (
+            name for name in PRESETS if find_recipe(name, recipe.backbone, recipe.coder) == recipe
+        )
+        model = cls(
+            next(same, recipe),
+            recipe.backbone,
+            weights,
+            random_state=seed,
+            device=device,
+            coder=recipe.coder,
+        )
         model._pipeline(recipe, trained.weights_sha256)
         return model.adopt(trained)
 
     def pipeline(self) -> Pipeline:
         """Return the untrained stages that the parameters describe, with the network loaded."""
-        return self._pipeline(find_recipe(self.preset, self.backbone), sha256=None)
+        return self._pipeline(find_recipe(self.preset, self.backbone, self.coder), sha256=None)
 
     def trained_pipeline(self) -> Pipeline:
         """Return the stages of the fitted model, with the weights that it was trained on."""

@@ -119,14 +119,18 @@ def encode(
         patches = described.patches[block].reshape(-1, channels).astype(np.float32)
         if codebook.standardiser is not None:
             patches = codebook.standardiser(patches)
-        positions = _aligned_positions(
-            described, block, codebook.views, recipe, resources.n_threads
-        )
-        weights = SpatialWeights(
-            recipe.position_scale * positions.reshape(-1, 2),
-            recipe.position_scale * codebook.positions,
-            floor=recipe.floor,
-        )
+        weights, device = None, resources.device
+        if recipe.coder == "llc":  # It has no penalty to weigh, and no CUDA kernel.
+            patches, device = to_host(patches), "cpu"
+        else:
+            positions = _aligned_positions(
+                described, block, codebook.views, recipe, resources.n_threads
+            )
+            weights = SpatialWeights(
+                recipe.position_scale * positions.reshape(-1, 2),
+                recipe.position_scale * codebook.positions,
+                floor=recipe.floor,
+            )
         codes = encode_pooled(
             patches,
             dictionary,
@@ -135,8 +139,10 @@ def encode(
             coder=recipe.coder,
             weights=weights,
             ridge=recipe.ridge,
+            k=recipe.n_neighbours,
             pooling="mean",
-            **resources._asdict(),
+            n_threads=resources.n_threads,
+            device=device,
         )
         return np.hstack([described.pooled[block], to_host(codes)])
 

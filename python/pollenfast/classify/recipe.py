@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields, replace
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from ..features.backbones import find_backbone
 from ..features.patches import MIN_SIZE
@@ -11,7 +11,7 @@ from ..selection.exemplars import DEFAULT_WEIGHTS, PAPER_WEIGHTS, ExemplarWeight
 # Beyond this, a batch of activations no longer fits in a few gigabytes.
 _MAX_SIZE = 1024
 
-Coder = Literal["lasso", "saco1", "saco2"]
+Coder = Literal["lasso", "saco1", "saco2", "llc"]
 Candidates = float | tuple[float, ...]
 
 
@@ -64,6 +64,8 @@ class Recipe:
     """The share of known grains, at most, that is called unknown in order to catch strangers."""
     size_weight: int = 0
     """How many features each of a grain's dimensions in µm counts as, where they are known."""
+    n_neighbours: int = 5
+    """The atoms in an LLC code. LLC uses neither alpha nor the spatial weights."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -77,7 +79,8 @@ class Recipe:
             raise ValueError(f"size must be from {MIN_SIZE} to {_MAX_SIZE}, got {self.size}")
         if self.second_scale > 1:
             raise ValueError(f"second_scale must be at most 1, got {self.second_scale}")
-        for name in ("n_poses", "n_views", "n_angles", "n_patches", "n_candidates", "n_atoms"):
+        counts = "n_poses", "n_views", "n_angles", "n_patches", "n_candidates", "n_atoms"
+        for name in (*counts, "n_neighbours"):
             if getattr(self, name) < 1:
                 raise ValueError(f"{name} must be at least 1, got {getattr(self, name)}")
 
@@ -151,11 +154,28 @@ PRESETS = {
 }
 
 
-def find_recipe(preset: str | Recipe, backbone: str | None = None) -> Recipe:
-    """Return a preset's recipe; another backbone brings as many of its own usual layers."""
+# What each coder brings to a recipe that had another: the values of bench/accuracy/ablation.py.
+CODER_SETTINGS: dict[str, dict[str, Any]] = {
+    "lasso": {"alpha": 0.1},
+    "saco1": {"alpha": 0.05},
+    "saco2": {"alpha": 0.02, "ridge": 0.1},
+    "llc": {},
+}
+
+
+def find_recipe(
+    preset: str | Recipe, backbone: str | None = None, coder: str | None = None
+) -> Recipe:
+    """Return a preset's recipe.
+
+    Another backbone brings as many of its own usual layers, and another coder its own constants.
+    """
     if not isinstance(preset, Recipe) and preset not in PRESETS:
         raise ValueError(f"preset must be one of {', '.join(PRESETS)}, got {preset!r}")
     recipe = preset if isinstance(preset, Recipe) else PRESETS[preset]
+    if coder is not None and coder != recipe.coder:
+        changes: dict[str, Any] = {"coder": coder, **CODER_SETTINGS.get(coder, {})}
+        recipe = replace(recipe, **changes)
     if backbone is None or backbone == recipe.backbone:
         return recipe
     layers = find_backbone(backbone).usual_layers[-len(recipe.layers) :]

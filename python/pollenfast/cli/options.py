@@ -85,6 +85,12 @@ def add_training(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="the network that describes patches, such as vgg16 (default: the preset's)",
     )
+    parser.add_argument(
+        "--coder",
+        choices=("lasso", "saco1", "saco2", "llc"),
+        help="how patches are coded on the exemplars (default: the preset's, which is lasso, or "
+        "saco2 for paper)",
+    )
     add_running(parser)
 
 
@@ -94,6 +100,7 @@ def new_model(args: Namespace) -> "PollenClassifier":
     return PollenClassifier(
         preset=args.preset,
         backbone=args.backbone,
+        coder=args.coder,
         weights=args.weights,
         n_threads=args.threads,
         device=args.device,

@@ -193,6 +193,7 @@ def describe_settings(model: PollenClassifier, labelled: Path, test: Path | None
         "test": test,
         "preset": model.preset,
         "backbone": model.backbone,
+        "coder": model.coder,
         "weights": model.weights,
         "version": installed_version("pollenfast"),
     }
