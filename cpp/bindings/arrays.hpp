@@ -61,6 +61,7 @@ void bind_coding(py::module_& module);
 void bind_convnext(py::module_& module);
 void bind_graphs(py::module_& module);
 void bind_lasso(py::module_& module);
+void bind_learning(py::module_& module);
 void bind_selection(py::module_& module);
 void bind_sift(py::module_& module);
 

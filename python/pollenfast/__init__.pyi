@@ -12,9 +12,12 @@ from .coding.codes import Codes as Codes
 from .coding.dictionary import Dictionary as Dictionary
 from .coding.k_means import k_means as k_means
 from .coding.k_means import nearest_atoms as nearest_atoms
+from .coding.k_means_tree import KMeansTree as KMeansTree
+from .coding.k_means_tree import hierarchical_k_means as hierarchical_k_means
 from .coding.lasso import weighted_lasso as weighted_lasso
 from .coding.learning import learn_dictionary as learn_dictionary
 from .coding.llc import llc as llc
+from .coding.mosaic import atom_mosaic as atom_mosaic
 from .coding.pooling import encode_pooled as encode_pooled
 from .coding.pyramid import encode_pyramid as encode_pyramid
 from .coding.pyramid import pool_pyramid as pool_pyramid
@@ -26,6 +29,7 @@ from .coding.transformers.lcc import LCCCoder as LCCCoder
 from .coding.transformers.lista import LISTACoder as LISTACoder
 from .coding.transformers.llc import LLCCoder as LLCCoder
 from .coding.transformers.mixture import MixtureCoder as MixtureCoder
+from .coding.transformers.saco import SacoCoder as SacoCoder
 from .coding.transformers.super_vector import SuperVectorCoder as SuperVectorCoder
 from .coding.transformers.tangents import TangentCoder as TangentCoder
 from .coding.transformers.vector_quantisation import (

@@ -1,31 +1,166 @@
 """Dictionaries of cluster centres, and the search for a row's nearest atoms."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import as_array
+from .._arrays import as_array, is_chunked
 from ..graphs.lloyd import lloyd
 from .dictionary import Dictionary
-from .samples import Samples, require_count
+from .samples import Rows, Samples, magnitude, require_count
+
+# A mean of this many rows is within 0.4% of the best squared error that any number could give.
+_ROWS_A_CENTRE = 256
+# So few rows cost little, however few the centres.
+_FEWEST_ROWS = 1 << 15
+_SAMPLE_BYTES = 1 << 30
+# Seeds are drawn from this many rows a centre, and from no fewer than the second number.
+_SEEDING_ROWS_A_CENTRE, _FEWEST_SEEDING_ROWS = 8, 2048
+# A round of seeding adds one centre for each this many so far, so it takes few passes.
+_SEEDS_A_NEW_ONE = 8
+_BLOCK_BYTES = 32 << 20
+# Within this factor of 1, float32 holds sums of squares with room to spare.
+_SAFE_SCALE = 2.0**24
 
 
 def k_means(
-    X: ArrayLike, n_atoms: int, *, random_state: int | None = 0, n_threads: int | None = None
+    X: ArrayLike,
+    n_atoms: int,
+    *,
+    n_rounds: int = 20,
+    max_samples: int | None = None,
+    random_state: int | None = 0,
+    n_threads: int | None = None,
 ) -> Dictionary:
-    """Find atoms that lower Σ_i min_k ‖x_i − atoms[k]‖², by Lloyd's rounds."""
+    """Find atoms that lower Σ_i min_k ‖x_i − atoms[k]‖², by k-means++ and Lloyd's rounds.
+
+    The atoms are means, not unit vectors, and have the same bits whatever the threads. Some are
+    copies if X has too few different rows.
+
+    Args:
+        X: (n_samples, n_features), of any real type; also a memory map, or a Dask or Zarr array.
+        n_atoms: at most n_samples, and at most 32,768.
+        n_rounds: the most rounds; they stop once no row changes its atom.
+        max_samples: only this many random rows are read and checked. None takes 256 an atom and
+            at least 32,768, within 1 GiB.
+        random_state: seeds the sample and the first atoms.
+        n_threads: None uses every CPU that this process may.
+
+    Example:
+        >>> sorted(k_means([[0], [2], [10], [14]], 2).atoms.tolist())
+        [[1.0], [12.0]]
+    """
     samples, rng = Samples(X), np.random.default_rng(random_state)
+    require_count("n_atoms", n_atoms, _core.MAX_ATOMS, "atoms that a dictionary holds")
     require_count("n_atoms", n_atoms, len(samples), "rows of X")
-    rows = samples.draw(256 * n_atoms, rng)
-    centres = rows[rng.choice(len(rows), n_atoms, replace=False)]
-    lloyd(rows, centres, 20, n_threads)
-    return Dictionary(centres)
+    require_count("n_rounds", n_rounds)
+    rows = samples.draw(sample_size(n_atoms, samples.n_features, max_samples), rng)
+    rows /= (scale := magnitude(rows))
+    return Dictionary(cluster(rows, n_atoms, n_rounds, rng, n_threads) * scale)
 
 
 def nearest_atoms(
     X: ArrayLike, atoms: ArrayLike | Dictionary, k: int = 1, *, n_threads: int | None = None
 ) -> NDArray[np.int32]:
-    """The indices of each row's k nearest atoms, nearest first: (n_samples, k)."""
-    dictionary = atoms if isinstance(atoms, Dictionary) else Dictionary(atoms)
-    require_count("k", k, len(dictionary), "atoms")
-    return _core.nearest_centres(as_array(X, "X"), dictionary.atoms, k, n_threads).reshape(-1, k)
+    """The indices of each row's k nearest atoms, nearest first, up to float32 rounding.
+
+    Args:
+        X: (n_samples, n_features), of any real type, or a Dask or Zarr array.
+        atoms: (n_atoms, n_features).
+        k: at most n_atoms.
+        n_threads: None uses every CPU that this process may, or one for each of Dask's blocks.
+
+    Returns:
+        (n_samples, k); for a Dask or Zarr X, a lazy Dask array.
+
+    Example:
+        >>> nearest_atoms([[0.9], [4]], [[0], [1], [5]], k=2).tolist()
+        [[1, 0], [2, 1]]
+    """
+    centres = (atoms if isinstance(atoms, Dictionary) else Dictionary(atoms)).atoms
+    require_count("k", k, len(centres), "atoms")
+    rows = checked_shape(X, centres.shape[1])
+    if is_chunked(rows):
+        from dask.array import asarray
+
+        rows = asarray(rows).rechunk({1: -1})
+        layout = {"chunks": (rows.chunks[0], (k,)), "meta": np.empty((0, k), np.int32)}
+        threads = 1 if n_threads is None else n_threads
+        return rows.map_blocks(nearest_atoms, atoms=centres, k=k, n_threads=threads, **layout)
+    scale = magnitude(centres)
+    scale = 1 if 1 / _SAFE_SCALE < scale < _SAFE_SCALE else scale
+    centres = centres / scale
+    found = np.empty((len(rows), k), np.int32)
+    for where, block in finite_blocks(rows):
+        block = block if scale == 1 else block / scale
+        found[where] = _core.nearest_centres(block, centres, k, n_threads).reshape(-1, k)
+    return found
+
+
+def checked_shape(X: ArrayLike, n_features: int) -> Any:
+    """X as an array, which stays lazy if it was."""
+    rows: Any = X if is_chunked(X) else as_array(X, "X")
+    if rows.shape[1:] != (n_features,):
+        raise ValueError(
+            f"X must have shape (n_samples, {n_features}) to match the atoms, but has {rows.shape}"
+        )
+    return rows
+
+
+def finite_blocks(rows: Any) -> Iterator[tuple[slice, Rows]]:
+    """Slices of X, and their rows as checked float32."""
+    step = max(1, _BLOCK_BYTES // (4 * rows.shape[1]))
+    for start in range(0, rows.shape[0], step):
+        with np.errstate(over="ignore"):  # The check names the infinities that this makes.
+            block = np.ascontiguousarray(as_array(rows[start : start + step], "X"), np.float32)
+        _core.require_finite("X", block, start, False)
+        yield slice(start, start + step), block
+
+
+def sample_size(n_centres: int, n_features: int, max_samples: int | None = None) -> int:
+    """How many rows to cluster."""
+    if max_samples is None:
+        wanted = max(_FEWEST_ROWS, _ROWS_A_CENTRE * n_centres)
+        return max(n_centres, min(wanted, _SAMPLE_BYTES // (4 * n_features)))
+    require_count("max_samples", max_samples)
+    if max_samples < n_centres:
+        raise ValueError(f"max_samples is {max_samples}, too few for {n_centres} atoms")
+    return max_samples
+
+
+def cluster(
+    rows: Rows, n_centres: int, n_rounds: int, rng: np.random.Generator, n_threads: int | None
+) -> Rows:
+    """The centres of finite rows whose magnitude is near 1."""
+    size = max(_FEWEST_SEEDING_ROWS, _SEEDING_ROWS_A_CENTRE * n_centres)
+    pool = rows if size >= len(rows) else rows[rng.choice(len(rows), size, replace=False)]
+    centres = _add_seeds(pool, pool[rng.choice(len(pool), 1)], n_centres, rng, n_threads)
+    # Copies, and any other centre that gets no rows, are drawn again from all the rows.
+    used = np.unique(lloyd(rows, centres, 1, n_threads))
+    if len(used) < n_centres:
+        centres = _add_seeds(rows, centres[used], n_centres, rng, n_threads)
+        n_rounds += 1
+    lloyd(rows, centres, n_rounds - 1, n_threads)
+    return centres
+
+
+def _add_seeds(
+    rows: Rows, centres: Rows, total: int, rng: np.random.Generator, n_threads: int | None
+) -> Rows:
+    """k-means++: add rows as centres, with odds by their squared distance from those so far."""
+    new, gaps = centres, np.full(len(rows), np.inf)
+    while len(centres) < total:
+        offsets = new[_core.nearest_centres(rows, new, 1, n_threads)]
+        offsets -= rows
+        np.minimum(gaps, np.einsum("ij,ij->i", offsets, offsets), out=gaps)
+        if not gaps.any():
+            return np.resize(centres, (total, rows.shape[1]))
+        count = min(total - len(centres), max(1, len(centres) // _SEEDS_A_NEW_ONE))
+        new = rows[np.unique(rng.choice(len(rows), count, p=gaps / gaps.sum()))]
+        # Copies of a row would waste centres.
+        new = np.array(list({row.tobytes(): row for row in new}.values()))
+        centres = np.vstack([centres, new])
+    return centres

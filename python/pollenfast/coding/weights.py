@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 
@@ -23,3 +24,13 @@ class SpatialWeights:
 
 
 Weights = ArrayLike | SpatialWeights | None
+
+
+def require_atom_weights(weights: ArrayLike | None) -> ArrayLike | None:
+    """Refuse weights that belong to certain rows, since a transformer codes any."""
+    if weights is not None and np.ndim(weights) != 1:
+        raise ValueError(
+            f"weights must have shape (n_atoms,), but has {np.shape(weights)}; for weights that "
+            "vary by row, call weighted_lasso, saco1 or saco2 with the fitted dictionary_"
+        )
+    return weights

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from ..dictionary import Dictionary
 from ..lasso import weighted_lasso
 from ..learning import learn_dictionary
+from ..weights import require_atom_weights
 from .base import BaseCoder, Rows
 
 
@@ -20,7 +21,8 @@ class LassoCoder(BaseCoder):
     ----------
     alpha : the strength of the penalty; the default suits rows of unit length
     weights : (n_atoms,), or None for ones; they act in coding, not in learning
-    positive : allow nothing below zero in the codes or in the learnt atoms
+    positive : allow no coefficient below zero
+    positive_atoms : allow no entry of a learnt atom below zero
     n_updates : how many mini-batches to learn from; None chooses
 
     Examples
@@ -36,6 +38,7 @@ class LassoCoder(BaseCoder):
         alpha: float = 0.15,
         weights: ArrayLike | None = None,
         positive: bool = False,
+        positive_atoms: bool = False,
         n_updates: int | None = None,
         atoms: ArrayLike | Dictionary | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -45,6 +48,7 @@ class LassoCoder(BaseCoder):
         self.alpha = alpha
         self.weights = weights
         self.positive = positive
+        self.positive_atoms = positive_atoms
         self.n_updates = n_updates
         self.atoms = atoms
         self.random_state = random_state
@@ -56,11 +60,12 @@ class LassoCoder(BaseCoder):
             n_atoms,
             self.alpha,
             positive=self.positive,
+            positive_atoms=self.positive_atoms,
             n_updates=self.n_updates,
             random_state=seed,
             n_threads=self.n_threads,
         )
 
     def _encode(self, X: Rows, n_threads: int | None) -> csr_array:
-        how = self.dictionary_, self.alpha, self.weights, self.positive
+        how = self.dictionary_, self.alpha, require_atom_weights(self.weights), self.positive
         return weighted_lasso(X, *how, n_threads=n_threads).tocsr()
