@@ -27,8 +27,8 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_convnext(module);
   bindings::bind_graphs(module);
   bindings::bind_lasso(module);
-  bindings::bind_product(module);
   bindings::bind_learning(module);
+  bindings::bind_product(module);
   bindings::bind_selection(module);
   bindings::bind_sift(module);
 }

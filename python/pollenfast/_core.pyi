@@ -23,8 +23,10 @@ __all__: list[str] = [
     "LASSO_TOLERANCE",
     "LASSO_TRUSTED_FLOAT_VIOLATION",
     "LEAST_SPREAD",
+    "MAX_ATOMS",
     "NEAR_SHARE",
     "UNDERFLOW",
+    "AtomLearner",
     "Coder",
     "CodingOptions",
     "ConvNeXt",
@@ -158,6 +160,30 @@ class PolarPlan:
     def stages(self) -> list[SparseMap]: ...
     @property
     def turns(self) -> numpy.typing.NDArray[numpy.float32]: ...
+
+class AtomLearner:
+    def __init__(
+        self,
+        atoms: numpy.ndarray,
+        scale: typing.SupportsFloat | typing.SupportsIndex,
+        positive: bool,
+    ) -> None: ...
+    def replace(
+        self,
+        atom: typing.SupportsInt | typing.SupportsIndex,
+        row: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    ) -> None: ...
+    def update(
+        self,
+        X: numpy.ndarray,
+        data: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        indices: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+        indptr: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+        keep: typing.SupportsFloat | typing.SupportsIndex,
+        n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+    ) -> None: ...
+    @property
+    def atoms(self) -> numpy.typing.NDArray[numpy.float32]: ...
 
 class ExemplarWeights:
     def __init__(
@@ -427,5 +453,6 @@ LASSO_SMALLEST_FLOAT_PIVOT: float = 3.999999989900971e-06
 LASSO_TOLERANCE: float = 9.999999747378752e-05
 LASSO_TRUSTED_FLOAT_VIOLATION: float = 3.9999998989515007e-05
 LEAST_SPREAD: float = 1e-150
+MAX_ATOMS: int = 32768
 NEAR_SHARE: float = 0.0010000000474974513
 UNDERFLOW: float = 1e-30
