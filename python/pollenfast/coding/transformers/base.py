@@ -39,19 +39,21 @@ class BaseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn from the rows of X, (n_samples, n_features)."""
-        X = validate_data(self, X, dtype=np.float32)
+        rows: Rows = validate_data(self, X, dtype=np.float32)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         if self.atoms is None:
             check_scalar(self.n_atoms, "n_atoms", Integral, min_val=1)
-            atoms: Any = self._learn_atoms(X, min(self.n_atoms, len(X)), seed)
+            atoms: Any = self._learn_atoms(rows, min(self.n_atoms, len(rows)), seed)
         else:
             atoms = self.atoms
         self.dictionary_ = atoms if isinstance(atoms, Dictionary) else Dictionary(atoms)
-        if self.atoms_.shape[1] != X.shape[1]:
-            raise ValueError(f"atoms has {self.atoms_.shape[1]} features, but X has {X.shape[1]}")
-        self._learn_rest(X, seed)
+        if self.atoms_.shape[1] != rows.shape[1]:
+            raise ValueError(
+                f"atoms has {self.atoms_.shape[1]} features, but X has {rows.shape[1]}"
+            )
+        self._learn_rest(rows, seed)
         # Coding a row refuses bad parameters now, and gives the width of the codes.
-        self._n_features_out = self._encode(X[:1], self.n_threads).shape[1]
+        self._n_features_out = self._encode(rows[:1], self.n_threads).shape[1]
         return self
 
     def transform(self, X: ArrayLike) -> csr_array:
