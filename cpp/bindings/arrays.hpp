@@ -64,5 +64,6 @@ void bind_lasso(py::module_& module);
 void bind_learning(py::module_& module);
 void bind_selection(py::module_& module);
 void bind_sift(py::module_& module);
+void bind_structured(py::module_& module);
 
 }  // namespace pollenfast::bindings

@@ -31,4 +31,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_product(module);
   bindings::bind_selection(module);
   bindings::bind_sift(module);
+  bindings::bind_structured(module);
 }

@@ -23,7 +23,11 @@ from .coding.pyramid import encode_pyramid as encode_pyramid
 from .coding.pyramid import pool_pyramid as pool_pyramid
 from .coding.saco import saco1 as saco1
 from .coding.saco import saco2 as saco2
+from .coding.structured import balanced_tree as balanced_tree
+from .coding.structured import group_lasso as group_lasso
+from .coding.structured import tree_lasso as tree_lasso
 from .coding.transformers.deep import DeepCoder as DeepCoder
+from .coding.transformers.group import GroupCoder as GroupCoder
 from .coding.transformers.lasso import LassoCoder as LassoCoder
 from .coding.transformers.lcc import LCCCoder as LCCCoder
 from .coding.transformers.lista import LISTACoder as LISTACoder
@@ -32,9 +36,11 @@ from .coding.transformers.mixture import MixtureCoder as MixtureCoder
 from .coding.transformers.saco import SacoCoder as SacoCoder
 from .coding.transformers.super_vector import SuperVectorCoder as SuperVectorCoder
 from .coding.transformers.tangents import TangentCoder as TangentCoder
+from .coding.transformers.tree import TreeCoder as TreeCoder
 from .coding.transformers.vector_quantisation import (
     VectorQuantisationCoder as VectorQuantisationCoder,
 )
+from .coding.tree_learning import learn_tree_dictionary as learn_tree_dictionary
 from .coding.weights import SpatialWeights as SpatialWeights
 from .features.patches import PatchExtractor as PatchExtractor
 from .features.sift import dense_sift as dense_sift

@@ -36,6 +36,7 @@ __all__: list[str] = [
     "ExemplarWeights",
     "PolarPlan",
     "Pooling",
+    "PrincipalAtoms",
     "SparseMap",
     "active_isa",
     "atom_lengths",
@@ -56,6 +57,7 @@ __all__: list[str] = [
     "facility_location_sparse",
     "gram_bounds",
     "gram_matrix",
+    "group_lasso",
     "inner_products",
     "k_medoids",
     "knn_graph",
@@ -74,6 +76,7 @@ __all__: list[str] = [
     "set_isa",
     "shared_ridge",
     "supported_isas",
+    "tree_lasso",
 ]
 
 class ConvergenceError(RuntimeError):
@@ -234,6 +237,14 @@ class ExemplarPlan:
     @property
     def weights(self) -> ExemplarWeights: ...
 
+class PrincipalAtoms:
+    def __init__(
+        self,
+        coordinates: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        axes: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        length: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
 def active_isa() -> str: ...
 def atom_lengths(
     dictionary: Dictionary,
@@ -343,6 +354,19 @@ def gram_bounds(
 def gram_matrix(
     dictionary: Dictionary, n_threads: typing.SupportsInt | typing.SupportsIndex | None
 ) -> numpy.typing.NDArray[numpy.float64]: ...
+def group_lasso(
+    X: numpy.ndarray,
+    atoms: PrincipalAtoms,
+    alpha: typing.SupportsFloat | typing.SupportsIndex,
+    groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    tolerance: typing.SupportsFloat | typing.SupportsIndex,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple[
+    numpy.typing.NDArray[numpy.float32],
+    numpy.typing.NDArray[numpy.int32],
+    numpy.typing.NDArray[numpy.int64],
+    numpy.typing.NDArray[numpy.float32],
+]: ...
 def inner_products(a: numpy.ndarray, b: numpy.ndarray) -> numpy.typing.NDArray[numpy.float32]: ...
 def k_medoids(
     distance: numpy.ndarray,
@@ -436,6 +460,19 @@ def shared_ridge(
     options: CodingOptions, n_atoms: typing.SupportsInt | typing.SupportsIndex
 ) -> numpy.typing.NDArray[numpy.float32]: ...
 def supported_isas() -> list[str]: ...
+def tree_lasso(
+    X: numpy.ndarray,
+    atoms: PrincipalAtoms,
+    alpha: typing.SupportsFloat | typing.SupportsIndex,
+    parents: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    tolerance: typing.SupportsFloat | typing.SupportsIndex,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> tuple[
+    numpy.typing.NDArray[numpy.float32],
+    numpy.typing.NDArray[numpy.int32],
+    numpy.typing.NDArray[numpy.int64],
+    numpy.typing.NDArray[numpy.float32],
+]: ...
 
 CENTRE_SAMPLE: int = 31
 LARGEST_PIXEL: float = 999999986991104.0
