@@ -2,8 +2,9 @@
 
     python -m bench.coders.structured DATA [--threads N]
 
-SPAMS gets more and more iterations until it comes within SLACK of our objective. It is charged for
-the last run that fell short, and for its fastest routine and settings, so the ratios are floors.
+Each side works harder until it comes within SLACK of the objective at our default tolerance. We are
+charged for the first run that does, and SPAMS's fastest routine for the last that fell short, so
+the ratios are floors. Both times include the set-up.
 """
 
 import argparse
@@ -21,6 +22,9 @@ import pollenfast as pf
 
 SLACK = 1e-4
 GROWTH = 1.5
+TOLERANCES = 1e-2, 3e-3, 1e-3, 3e-4, 1e-4
+# SPAMS gets no more iterations once a run has taken this long.
+LONGEST_SECONDS = 1.5
 # Images of this side have 16 × 16 patches.
 SIDE, PATCHES = 136, 256
 # Atoms, then the rows to code by group and by tree.
@@ -56,18 +60,25 @@ def race(case, X, atoms, ours, peers, penalty):
         codes = np.float64(codes)
         return ((X - codes @ atoms) ** 2).sum() / 2 + penalty(codes)
 
-    seconds, codes = min((timed(ours) for _ in range(3)), key=lambda run: run[0])
+    def fastest(**options):
+        return min(timed(partial(ours, **options))[0] for _ in range(3))
+
+    codes = ours()
     goal, best, winner = objective(codes) * (1 + SLACK), np.inf, None
+    seconds = fastest(tolerance=next(t for t in TOLERANCES if objective(ours(tolerance=t)) <= goal))
     for name, peer in peers.items():
-        iterations, short = 4, 0
+        iterations, short = 2, 0
         while short < best:
             spent, theirs = timed(partial(peer, iterations))
             if objective(theirs) <= goal:
                 best, winner = short, f"`{name}`"
+            elif spent > LONGEST_SECONDS and spent < best:
+                best, winner, short = spent, f"`{name}`, stopped short", spent
             else:
                 iterations, short = int(iterations * GROWTH), spent
-    cells = case, len(atoms), len(X), round(codes.nnz / len(X)), f"{seconds * 1e3:.1f} ms"
-    print("", *cells, f"{best * 1e3:,.0f} ms, {winner}", f"{best / seconds:.0f}×", "", sep=" | ")
+    cells = case, len(atoms), len(X), round(codes.nnz / len(X)), f"{fastest() * 1e3:.1f} ms"
+    cells += (f"{seconds * 1e3:.1f} ms",)
+    print("", *cells, f"{best * 1e3:,.0f} ms, {winner}", f"{best / seconds:.1f}×", "", sep=" | ")
 
 
 def fista_options(alpha, iterations, threads):
@@ -79,12 +90,15 @@ def race_groups(X, atoms, alpha, threads):
     columns, n_atoms = np.asfortranarray(atoms.T), len(atoms)
     starts = np.arange(0, len(X), PATCHES, dtype=np.int32)
 
+    # l1L2BCD refuses atoms whose lengths are 1 only to float32's precision.
+    doubles = np.float64(X.T), columns / np.linalg.norm(np.float64(columns), axis=0)
+
     def zeros(n):
         return np.zeros((n_atoms, n), np.float32, order="F")
 
-    def descent(iterations):  # SPAMS multiplies its penalty by the root of a group's size.
-        how = {"lambda1": alpha / PATCHES**0.5, "itermax": iterations, "numThreads": threads}
-        return spams.l1L2BCD(X.T, columns, zeros(len(X)), starts, tol=0.0, **how).T
+    def descent(iterations):  # Its penalty is lambda1 times half the root of a group's size.
+        how = {"lambda1": 2 * alpha / PATCHES**0.5, "itermax": iterations, "numThreads": threads}
+        return spams.l1L2BCD(*doubles, np.float64(zeros(len(X))), starts, tol=0.0, **how).T
 
     def fista(iterations):
         how = {"regul": "l1l2", **fista_options(alpha, iterations, threads)}
@@ -139,7 +153,7 @@ def main():
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
     training, X = patches(args.data)
-    print(" | case | atoms | rows | atoms a row | pollenfast | SPAMS | ratio |")
+    print(" | case | atoms | rows | atoms a row | default | to the goal | SPAMS | ratio |")
     for n_atoms, group_rows, tree_rows in SIZES:
         parents = depth_first_tree(n_atoms)
         flat = pf.learn_dictionary(training, n_atoms, 0.15, n_updates=20).atoms
