@@ -19,8 +19,6 @@ namespace {
 
 // A taller band spends longer on its corrections, which one thread makes.
 constexpr std::size_t kBand = 4 * kTileRows;
-// The features that a thread takes at a time: the widest tile of the product.
-constexpr std::size_t kStrip = 4 * kPanel;
 // With fewer multiply-adds in a step, handing work to another thread costs more than it saves.
 constexpr std::size_t kLeastSharedWork = 1 << 20;
 
@@ -154,10 +152,12 @@ void AtomLearner::sweep(Team& team, const Execution& execution) {
   std::vector<float> target(width);
   const float* moves[kBand];
   for (std::size_t i = 0; i < kBand; ++i) moves[i] = band.row(i);
+  // One strip of the features a thread, which tends to stay in its cache from band to band.
+  const std::size_t strip = padded((width - 1) / thread_count(execution) + 1);
 
   for (std::size_t first = 0; first < n; first += kBand) {
     const std::size_t height = std::min(kBand, n - first);
-    parallel_workers(team, width, grain(kStrip, width, height * n * width), execution, [&] {
+    parallel_workers(team, width, grain(strip, width, height * n * width), execution, [&] {
       return [&](std::size_t begin, std::size_t end) {
         multiply(a_.view().slice(first, first + height), columns.slice(begin, end),
                  {&band(0, begin), height, end - begin, band.view().stride});

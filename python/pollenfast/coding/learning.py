@@ -22,6 +22,8 @@ _MOST_PASSES = 60
 # The newest batch's share of the sums falls in a line from this to zero. Forgetting early gets rid
 # of codes made with poor atoms, and remembering late averages out the noise of the batches.
 _FIRST_SHARE = 0.4
+# A larger batch than usual is less noisy, so its share grows with it, up to this.
+_LARGEST_SHARE = 0.9
 # An atom is dead once this many batches in a row have not used it.
 _PATIENCE = 3
 # A dead atom becomes the worst-coded of this many rows: a search of all would favour outliers.
@@ -108,26 +110,27 @@ def learn_online(
     n_threads: int | None = None,
 ) -> Dictionary:
     """Improve these atoms for any coder, `encode(rows, atoms)`, whose loss is the squared error."""
-    if batch_size is None:
-        batch_size = max(_SMALLEST_BATCH, _ROWS_AN_ATOM * len(atoms))
+    usual_batch = max(_SMALLEST_BATCH, _ROWS_AN_ATOM * len(atoms))
+    batch_size = usual_batch if batch_size is None else batch_size
     require_count("batch_size", batch_size)
+    share = min(_LARGEST_SHARE, _FIRST_SHARE * (batch_size / usual_batch))
     batch_size = min(batch_size, len(samples))
     if n_updates is None:
         n_updates = min(_UPDATES, _MOST_PASSES * len(samples) // batch_size)
     require_count("n_updates", n_updates)
 
     learner = _core.AtomLearner(atoms, magnitude(samples.draw(batch_size, rng)), positive_atoms)
+    # A small batch passes over healthy atoms too, so idleness counts in rows.
+    patience = _PATIENCE * min(len(samples), max(batch_size, _ROWS_AN_ATOM * len(atoms)))
     idle = np.zeros(len(atoms), np.int64)
     for step, rows in enumerate(samples.batches(batch_size, n_updates, rng)):
         codes = encode(rows, learner.atoms)
         # A batch of all the rows leaves nothing to remember.
-        keep = _keep(step, n_updates) if batch_size < len(samples) else 0
+        keep = _keep(step, n_updates, share) if batch_size < len(samples) else 0
         learner.update(rows, codes.data, codes.indices, codes.indptr, keep, n_threads)
         idle += batch_size
         idle[codes.indices] = 0
-        # A small batch passes over healthy atoms too, so patience counts in rows.
-        full_batch = min(len(samples), max(batch_size, _ROWS_AN_ATOM * len(atoms)))
-        dead = np.flatnonzero(idle >= _PATIENCE * full_batch)[: max(1, len(rows) // _CANDIDATES)]
+        dead = np.flatnonzero(idle >= patience)[: max(1, len(rows) // _CANDIDATES)]
         if len(dead) and step + 1 < n_updates:
             heirs = _badly_coded(rows, codes, learner.atoms, len(dead), rng)
             for atom, row in zip(dead, heirs, strict=True):
@@ -136,11 +139,11 @@ def learn_online(
     return Dictionary(learner.atoms)
 
 
-def _keep(step: int, n_updates: int) -> float:
+def _keep(step: int, n_updates: int, share: float) -> float:
     """The factor on the old sums that gives this step's batch its share of the new ones."""
     if step == 0:
         return 0
-    before, now = (max(_FIRST_SHARE * (1 - t / n_updates), 1 / (t + 1)) for t in (step - 1, step))
+    before, now = (max(share * (1 - t / n_updates), 1 / (t + 1)) for t in (step - 1, step))
     return before * (1 - now) / now
 
 
