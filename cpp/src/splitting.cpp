@@ -253,6 +253,7 @@ void Splitting::extrapolate(Group& group) {
 void Splitting::solve(MatrixView<const float> samples, std::span<Group> groups,
                       const std::atomic<bool>& cancelled) {
   start(samples, groups);
+  std::erase_if(running_, [&](Group* group) { return descend(*group, cancelled); });
   for (std::size_t cycle = 1; cycle <= kMostCycles && !running_.empty(); ++cycle) {
     const bool rebalancing = cycle >= kFirstRebalance && std::has_single_bit(cycle);
     for (std::size_t slot = 0; slot < kCycle; ++slot) {

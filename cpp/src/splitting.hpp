@@ -57,6 +57,8 @@ class Splitting {
   using Matrix = PaddedMatrix<float>;
 
   void start(MatrixView<const float> samples, std::span<Group>);
+  /// Tries coordinate descent on a sparse group, and says whether that converged.
+  bool descend(Group&, const std::atomic<bool>& cancelled);
   void shrink();
   void retire_converged();
   void rebalance();

@@ -74,7 +74,7 @@ def both(X, atoms, alpha, **options):
 
 @pytest.mark.usefixtures("isa")
 @pytest.mark.parametrize("shape", [(1, 1), (7, 30), (70, 20)])
-@pytest.mark.parametrize("alpha", [0, 0.01, 0.4])
+@pytest.mark.parametrize("alpha", [0, 0.01, 0.4, 3])
 def test_group_codes_meet_the_optimality_conditions(shape, alpha):
     X, atoms = problem(150, *shape)
     rng = np.random.default_rng(0)
