@@ -38,6 +38,19 @@ def grains(data_dir, size):
     return np.stack(pixels) / np.float32(255), np.unique(names, return_inverse=True)[1]
 
 
+def caltech(data_dir, n_classes=None, max_side=300):
+    """Caltech-101 in grey, shrunk to at most `max_side` pixels, and the class numbers."""
+    folders = sorted(path for path in (data_dir / "caltech101").iterdir() if path.is_dir())
+    images, labels = [], []
+    for label, folder in enumerate(folders[:n_classes]):
+        for file in sorted(folder.glob("*.jpg")):
+            image = Image.open(file).convert("L")
+            image.thumbnail((max_side, max_side))
+            images.append(np.asarray(image))
+            labels.append(label)
+    return images, np.array(labels)
+
+
 def patches(data_dir):
     """About 80,000 distinct VGG-16 conv4_3 patches, shuffled. They are cached on disk."""
     cache = Path(gettempdir()) / f"pollenfast-patches-{'real' if data_dir else 'drawn'}.npz"

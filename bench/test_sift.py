@@ -20,6 +20,11 @@ def photographs(data_dir):
     return list((255 * data.grains(None, 256)[0][:N_IMAGES].mean(axis=3)).astype(np.uint8))
 
 
+def opencv_grid(image, positions):
+    centres = positions * image.shape[::-1] - 0.5
+    return [cv2.KeyPoint(x, y, KEYPOINT_SIZE, 0) for x, y in centres.tolist()]
+
+
 def test_dense_sift_50_photographs(race, threads, data_dir, benchmark):
     images = photographs(data_dir)
 
@@ -29,11 +34,10 @@ def test_dense_sift_50_photographs(race, threads, data_dir, benchmark):
     sift, opencv = ours(), None
     if cv2:
         cv2.setNumThreads(threads)
-        centres = (
-            sift.positions[sift.image_index == i] * image.shape[::-1] - 0.5
+        grids = [
+            opencv_grid(image, sift.positions[sift.image_index == i])
             for i, image in enumerate(images)
-        )
-        grids = [[cv2.KeyPoint(x, y, KEYPOINT_SIZE, 0) for x, y in c.tolist()] for c in centres]
+        ]
         # One layer an octave is the least pyramid that OpenCV will build.
         extractor = cv2.SIFT_create(nOctaveLayers=1)
 

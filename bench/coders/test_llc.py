@@ -9,7 +9,20 @@ N_ROWS, K = 20_000, 5
 BATCH = 512
 
 
-def numpy_llc(X, atoms, k):
+def by_partition(scores, k):
+    return np.argpartition(scores, k - 1, axis=1)[:, :k]
+
+
+def by_passes(scores, k):
+    """Less usual, and faster for a small k: NumPy's argmin is vectorised."""
+    nearest, rows = np.empty((len(scores), k), np.intp), np.arange(len(scores))
+    for column in nearest.T:
+        column[:] = scores.argmin(axis=1)
+        scores[rows, column] = np.inf
+    return nearest
+
+
+def numpy_llc(X, atoms, k, find_lowest):
     """Each row's atoms and weights, in float32 and with no loop over rows."""
     half_squares = 0.5 * np.einsum("kd,kd->k", atoms, atoms)
     nearest, weights = np.empty((len(X), k), np.intp), np.empty((len(X), k), np.float32)
@@ -18,7 +31,7 @@ def numpy_llc(X, atoms, k):
         rows = slice(start, start + BATCH)
         scores = X[rows] @ atoms.T
         np.subtract(half_squares, scores, out=scores)
-        nearest[rows] = np.argpartition(scores, k - 1, axis=1)[:, :k]
+        nearest[rows] = find_lowest(scores, k)
         Z = atoms[nearest[rows]]
         Z -= X[rows, None]
         G = Z @ Z.mT
@@ -31,13 +44,17 @@ def numpy_llc(X, atoms, k):
 @pytest.mark.parametrize("n_atoms", [256, 1024, 2048])
 def test_llc_20000_sift_descriptors(race, threads, data_dir, benchmark, n_atoms):
     sift = np.random.default_rng(0).permutation(pf.dense_sift(photographs(data_dir)).features)
+    sift = sift[sift.any(axis=1)]  # Blank patches make ties, and a singular G for NumPy.
     X, atoms = sift[:N_ROWS], pf.k_means(sift[N_ROWS:], n_atoms).atoms.copy()
     answers = race(
         lambda: pf.llc(X, atoms, K, n_threads=threads),
-        {"NumPy": lambda: numpy_llc(X, atoms, K)},
+        {
+            "NumPy, partition": lambda: numpy_llc(X, atoms, K, by_partition),
+            "NumPy, k passes": lambda: numpy_llc(X, atoms, K, by_passes),
+        },
         target=5,
     )
-    nearest, weights = answers["NumPy"]
+    nearest, weights = answers["NumPy, k passes"]
     ours = np.take_along_axis(answers["pollenfast"].toarray(), nearest, axis=1)
     agreeing = np.mean(np.abs(ours - weights).max(axis=1) < 1e-3)
     benchmark.extra_info["flops"] = 2 * X.size * n_atoms

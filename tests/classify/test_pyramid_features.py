@@ -23,9 +23,9 @@ def halves():
 
 def test_batches_give_what_the_stages_do_on_all_images(halves):
     images = halves[0]
-    features = pf.PyramidFeatures(pf.LLCCoder(8), step=4, pooling="mean", n_levels=2)
+    features = pf.PyramidFeatures(pf.LLCCoder(8), step=4, contrast=0, pooling="mean", n_levels=2)
     vectors = features.fit_transform(iter(images))
-    sift = pf.dense_sift(images, step=4)
+    sift = pf.dense_sift(images, step=4, contrast=0)
     codes = pf.llc(sift.features, features.coder_.atoms_)
     pooled = pf.pool_pyramid(codes, sift.positions, sift.image_index, "mean", n_levels=2)
     assert_allclose(vectors, pooled / np.linalg.norm(pooled, axis=1, keepdims=True), atol=1e-6)

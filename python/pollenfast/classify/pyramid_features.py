@@ -36,7 +36,7 @@ class PyramidFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     ----------
     coder : any of the `...Coder` transformers, of which a copy is fitted; None is the lasso on
         1,024 learnt atoms
-    step, patch : as for `dense_sift`
+    step, patch, contrast : as for `dense_sift`; LLC is more accurate with `contrast=0`
     pooling, n_levels : as for `pool_pyramid`
     norm : "l2" or "l1" brings each image's vector to length 1; None leaves it
     n_samples : about how many descriptors the coder learns from, an equal number from each image
@@ -60,6 +60,7 @@ class PyramidFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         *,
         step: int = 8,
         patch: int = 16,
+        contrast: float = 0.025,
         pooling: PyramidPooling = "max",
         n_levels: int = 3,
         norm: str | None = "l2",
@@ -70,6 +71,7 @@ class PyramidFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         self.coder = coder
         self.step = step
         self.patch = patch
+        self.contrast = contrast
         self.pooling = pooling
         self.n_levels = n_levels
         self.norm = norm
@@ -124,7 +126,13 @@ class PyramidFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         for start in range(0, len(images), _BATCH):
             batch = images[start : start + _BATCH]
             try:
-                yield dense_sift(batch, step=self.step, patch=self.patch, n_threads=self.n_threads)
+                yield dense_sift(
+                    batch,
+                    step=self.step,
+                    patch=self.patch,
+                    contrast=self.contrast,
+                    n_threads=self.n_threads,
+                )
             except ValueError as error:
                 if start and "images[" in str(error):
                     error.args = (f"{error} (images are counted from image {start})",)
