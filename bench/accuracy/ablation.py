@@ -30,7 +30,6 @@ CODING = {
     "no spatial weights": {"position_scale": 0.0, "floor": 0.7},
     "SACO-I": {"coder": "saco1"} | CODER_SETTINGS["saco1"],
     "SACO-II": {"coder": "saco2"} | CODER_SETTINGS["saco2"],
-    "LLC": {"coder": "llc"} | CODER_SETTINGS["llc"],
     "α = 0.03": {"alpha": 0.03},
     "α = 0.3": {"alpha": 0.3},
     **{

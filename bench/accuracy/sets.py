@@ -22,6 +22,7 @@ TUNING_FOLDS = (0, 1, 2)
 AFTER_THE_NETWORK = (
     *("n_candidates", "n_atoms", "terms", "standardise", "coder", "alpha", "ridge"),
     *("position_scale", "floor", "C", "shrinkage", "balance", "reject", "size_weight"),
+    "n_neighbours",
 )
 
 cached = Memory(Path(gettempdir()) / "pollenfast-accuracy", verbose=0).cache
