@@ -35,3 +35,11 @@ def test_it_works_in_a_pipeline_and_on_dask_arrays(name):
     lazy = coder.transform(da.from_array(X, (100, 3)))
     assert lazy.shape == (240, len(coder.get_feature_names_out()))
     np.testing.assert_allclose(lazy.compute(), coder.transform(X).toarray(), atol=1e-4)
+
+
+def test_lazy_codes_are_those_of_the_coder_as_it_was():
+    X = np.random.default_rng(0).random((40, 6))
+    coder = pf.LLCCoder(8).fit(X)
+    expected, lazy = coder.transform(X).toarray(), coder.transform(da.from_array(X, 10))
+    coder.set_params(k=2).fit(3 * X)
+    np.testing.assert_array_equal(lazy.compute(), expected)

@@ -1,6 +1,7 @@
 """What all the transformers share: `fit` finds atoms, and `transform` gives sparse codes."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from numbers import Integral
 from typing import Any, Self
 
@@ -63,7 +64,8 @@ class BaseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             from ..blocks import code_blocks
 
             how = self.dictionary_, self._n_features_out
-            return code_blocks(self._encode_block, X, *how, n_threads=self.n_threads)
+            # A copy, or a later `fit` or `set_params` would change codes not yet computed.
+            return code_blocks(copy(self)._encode_block, X, *how, n_threads=self.n_threads)
         return self._encode(validate_data(self, X, dtype=np.float32, reset=False), self.n_threads)
 
     @property
