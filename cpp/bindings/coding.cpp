@@ -125,7 +125,7 @@ void bind_saco_set_up(py::module_& module) {
 
 void bind_coding(py::module_& module) {
   py::register_exception<ConvergenceError>(module, "ConvergenceError", PyExc_RuntimeError).doc() =
-      "A row that no float32 code brings within the lasso's tolerance.";
+      "A row or group that no float32 code brings within its coder's tolerance.";
   py::native_enum<Coder>(module, "Coder", "enum.Enum")
       .value("lasso", Coder::lasso)
       .value("saco1", Coder::saco1)

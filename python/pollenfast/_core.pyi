@@ -81,7 +81,7 @@ __all__: list[str] = [
 
 class ConvergenceError(RuntimeError):
     """
-    A row that no float32 code brings within the lasso's tolerance.
+    A row or group that no float32 code brings within its coder's tolerance.
     """
 
 class Coder(enum.Enum):

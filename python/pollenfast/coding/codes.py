@@ -24,7 +24,8 @@ class Codes:
         shape: (n_samples, n_atoms).
         data, indices, indptr: as in SciPy, with each row's atoms in rising order.
         violation: for the lasso, each row's largest breach of the optimality conditions, over
-            max|x·atomsᵀ|; at most 1e-4. None for the closed-form coders.
+            max|x·atomsᵀ|; at most 1e-4. `group_lasso` and `tree_lasso` give their own, at most
+            their `tolerance`. None for SACO and LLC.
     """
 
     shape: tuple[int, int]

@@ -52,7 +52,7 @@ def group_lasso(
         array([[2.4, 0. ],
                [3.2, 0. ]], dtype=float32)
     """
-    labels = _integers(groups, "groups", "a row")
+    labels = integers(groups, "groups", "a row")
     if is_chunked(X):
         options = {"alpha": alpha, "tolerance": tolerance, "n_threads": n_threads}
         return code_group_blocks(group_lasso, X, atoms, labels, **options)
@@ -94,7 +94,7 @@ def tree_lasso(
         array([[2.4, 3.2],
                [2. , 0. ]], dtype=float32)
     """
-    links = _integers(parents, "parents", "an atom")
+    links = integers(parents, "parents", "an atom")
     if is_chunked(X):
         options: dict[str, Any] = {"alpha": alpha, "tolerance": tolerance, "n_threads": n_threads}
         return code_blocks(tree_lasso, X, atoms, parents=links.copy(), **options)
@@ -113,7 +113,8 @@ def balanced_tree(n_atoms: int, branching: int = 4) -> NDArray[np.int64]:
     return (np.arange(n_atoms, dtype=np.int64) - 1) // int(branching)
 
 
-def _integers(value: ArrayLike, name: str, each: str) -> NDArray[Any]:
+def integers(value: ArrayLike, name: str, each: str) -> NDArray[Any]:
+    """The value as a vector of integers, where `each` says what one belongs to."""
     array = as_array(value, name)
     if array.ndim != 1 or (array.size and array.dtype.kind == "f"):
         raise ValueError(

@@ -36,3 +36,11 @@ def test_parents_set_the_tree_and_the_number_of_atoms():
     coder = pf.TreeCoder(parents=[2, 2, -1], n_updates=3).fit(X)
     expected = pf.tree_lasso(X, coder.atoms_, coder.alpha, [2, 2, -1])
     np.testing.assert_array_equal(coder.transform(X).toarray(), expected)
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"), [([0, 1], r"\[40, 2\]"), (np.arange(40) / 7, "one integer a row")]
+)
+def test_fit_refuses_groups_that_are_not_those_of_the_rows(groups, message):
+    with pytest.raises(ValueError, match=message):
+        pf.GroupCoder(8).fit(X, groups=groups)

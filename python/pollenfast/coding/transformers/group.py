@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from ..._arrays import is_chunked
 from ..dictionary import Dictionary
 from ..lasso import weighted_lasso
 from ..learning import learn_dictionary
 from ..samples import require_count
-from ..structured import group_lasso
+from ..structured import group_lasso, integers
 from .base import BaseCoder, Rows
 
 
@@ -61,6 +61,8 @@ class GroupCoder(BaseCoder):
     def fit(self, X: ArrayLike, y: object = None, groups: ArrayLike | None = None) -> Self:
         """Learn from the rows of X. `groups` is as in `transform`."""
         require_count("group_size", self.group_size)
+        if groups is not None:
+            check_consistent_length(X, groups := integers(groups, "groups", "a row"))
         sizes = [self.group_size] if groups is None else np.unique(groups, return_counts=True)[1]
         self._mean_size = float(np.mean(sizes)) if len(sizes) else 1.0
         return super().fit(X)

@@ -5,12 +5,12 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from ..dictionary import Dictionary
-from ..k_means import k_means
 from ..llc import llc
-from .base import BaseCoder, Rows
+from .base import Rows
+from .centres import CentresCoder
 
 
-class LLCCoder(BaseCoder):
+class LLCCoder(CentresCoder):
     """Code each row on its k nearest atoms, as `llc` does. The atoms are k-means centres.
 
     Parameters
@@ -40,9 +40,6 @@ class LLCCoder(BaseCoder):
         self.atoms = atoms
         self.random_state = random_state
         self.n_threads = n_threads
-
-    def _learn_atoms(self, X: Rows, n_atoms: int, seed: int) -> Dictionary:
-        return k_means(X, n_atoms, random_state=seed, n_threads=self.n_threads)
 
     def _encode(self, X: Rows, n_threads: int | None) -> csr_array:
         return llc(X, self.dictionary_, self.k, n_threads=n_threads).tocsr()
