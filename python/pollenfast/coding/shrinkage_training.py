@@ -15,10 +15,11 @@ with requires("lab"):
 
 # Rows for each gradient step.
 BATCH = 128
-# Adam's first rate, for rows and atoms of unit length. It falls to zero along a cosine.
-_RATE = 3e-3
+# Adam's first rate, for rows and atoms of unit length, times n_steps + 1: the steps share their
+# weights, so a change acts once in each. The rate falls to zero along a cosine.
+_RATE = 8e-3
 # The thresholds are trained as logarithms, which have further to go.
-_THRESHOLD_RATE = 3e-2
+_THRESHOLD_RATE = 0.1
 
 
 def train(
@@ -41,7 +42,7 @@ def train(
         growth = torch.zeros_like(first)
         for part in (encoder, feedback, growth):
             part.requires_grad_()
-        optimiser = torch.optim.Adam([encoder, feedback], _RATE, fused=True)
+        optimiser = torch.optim.Adam([encoder, feedback], _RATE / (n_steps + 1), fused=True)
         optimiser.add_param_group({"params": [growth], "lr": _THRESHOLD_RATE})
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, n_updates)
         rng = np.random.default_rng(seed)
