@@ -35,6 +35,16 @@ def require_real(array: Any, name: str) -> Any:
     return array
 
 
+def require_integers(array: Any, name: str, each: str) -> Any:
+    """Refuse all but a vector of integers; `each` says what one belongs to."""
+    if array.ndim != 1 or (array.size and array.dtype.kind == "f"):
+        raise ValueError(
+            f"{name} must be one integer {each}, but has shape {array.shape} "
+            f"and dtype {array.dtype}"
+        )
+    return array
+
+
 def gpu_index(value: Any) -> int | None:
     """The number of the GPU that holds a dense or sparse array, or None for the host."""
     if isinstance(value, np.ndarray):

@@ -60,3 +60,15 @@ def test_bad_input_is_named(halves):
         features.fit([*images, np.full((20, 20), np.nan)])
     with pytest.raises(ValueError, match="norm must be"):
         features.set_params(norm="l3").fit(images)
+
+
+def test_super_vectors_keep_their_signs_and_their_own_pooling():
+    images = np.random.default_rng(0).random((2, 48, 48))
+    features = pf.PyramidFeatures(pf.SuperVectorCoder(3), n_levels=2, norm=None).fit(images)
+    cells = features.transform(images)[1].reshape(5, -1)
+    sift = pf.dense_sift(images[1:])
+    top_right = sift.features[(sift.positions[:, 0] >= 0.5) & (sift.positions[:, 1] < 0.5)]
+    for cell, rows in (cells[0], sift.features), (cells[2], top_right):
+        expected = features.coder_.pool(rows, np.zeros(len(rows), int))[0]
+        np.testing.assert_allclose(cell, expected, atol=1e-6)
+    assert cells.min() < 0

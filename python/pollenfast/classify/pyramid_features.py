@@ -12,9 +12,10 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from ..coding.pyramid import PyramidPooling, check_pyramid, pool_pyramid
+from ..coding.pyramid import PyramidPooling, cells_by_level, check_pyramid, pool_pyramid
 from ..coding.transformers.base import BaseCoder
 from ..coding.transformers.lasso import LassoCoder
+from ..coding.transformers.super_vector import SuperVectorCoder
 from ..features.sift import SiftDescriptors, dense_sift, list_images
 
 Images = Iterable[ArrayLike | str | os.PathLike[str]]
@@ -37,7 +38,7 @@ class PyramidFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     coder : any of the `...Coder` transformers, of which a copy is fitted; None is the lasso on
         1,024 learnt atoms
     step, patch, contrast : as for `dense_sift`; LLC is more accurate with `contrast=0`
-    pooling, n_levels : as for `pool_pyramid`
+    pooling, n_levels : as for `pool_pyramid`; super-vectors are always pooled by their own rule
     norm : "l2" or "l1" brings each image's vector to length 1; None leaves it
     n_samples : about how many descriptors the coder learns from, an equal number from each image
     random_state : seeds that sample, and the default coder
@@ -108,10 +109,7 @@ class PyramidFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         images = list_images(X)
         vectors = np.empty((len(images), self._n_features_out), np.float32)
         for number, sift in enumerate(self._describe(images)):
-            codes = self.coder_.transform(sift.features)
-            pooled = pool_pyramid(
-                codes, sift.positions, sift.image_index, self.pooling, n_levels=self.n_levels
-            )
+            pooled = self._pool(sift)
             vectors[number * _BATCH :][:_BATCH] = (
                 normalize(pooled, self.norm, copy=False) if self.norm else pooled
             )
@@ -121,6 +119,15 @@ class PyramidFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         """Fit and transform, for images that can perhaps be iterated over only once."""
         images = list_images(X)
         return self.fit(images).transform(images)
+
+    def _pool(self, sift: SiftDescriptors) -> NDArray[np.float32]:
+        places, n = (sift.positions, sift.image_index), len(sift.grid_shapes)
+        if not isinstance(coder := self.coder_, SuperVectorCoder):
+            codes = coder.transform(sift.features)
+            return pool_pyramid(codes, *places, self.pooling, n_levels=self.n_levels)
+        levels = enumerate(cells_by_level(*places, self.n_levels))
+        pooled = (coder.pool(sift.features, cells, n * 4**level) for level, cells in levels)
+        return np.hstack([level.reshape(n, -1) for level in pooled])
 
     def _describe(self, images: Sequence[Any]) -> Iterator[SiftDescriptors]:
         for start in range(0, len(images), _BATCH):

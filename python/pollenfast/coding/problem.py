@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import as_array, gpu_index
+from .._arrays import as_array, gpu_index, require_integers
 from .._cuda import codes as gpu_codes
 from .._cuda import pooling as gpu_pooling
 from .._cuda.block_coder import Coding
@@ -136,11 +136,7 @@ def require_host(X: ArrayLike, device: str | None) -> str:
 
 
 def count_groups(groups: Array, n_groups: int | None) -> int:
-    if groups.ndim != 1 or (groups.size and groups.dtype.kind == "f"):
-        raise ValueError(
-            f"groups must be one integer a row, but has shape {groups.shape} "
-            f"and dtype {groups.dtype}"
-        )
+    require_integers(groups, "groups", "a row")
     if n_groups is None:
         return max(0, int(groups.max()) + 1) if groups.size else 0
     if n_groups < 0:

@@ -100,6 +100,13 @@ def encode_pyramid(
     return cells.stack(finest if how == "max" else finest * cells.sizes(), pooling)
 
 
+def cells_by_level(
+    positions: ArrayLike, image_index: ArrayLike, n_levels: int
+) -> list[NDArray[np.int64]]:
+    """Return, for each level l, every patch's cell among the 4^l cells of all the images."""
+    return [_Cells.locate(positions, image_index, n + 1, None).index for n in range(n_levels)]
+
+
 def check_pyramid(pooling: str, n_levels: int) -> None:
     """Refuse settings that make no pyramid."""
     if pooling not in (choices := get_args(PyramidPooling)):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import as_array, is_chunked
+from .._arrays import as_array, is_chunked, require_integers
 from .blocks import code_blocks
 from .codes import Codes
 from .dictionary import Dictionary
@@ -115,13 +115,7 @@ def balanced_tree(n_atoms: int, branching: int = 4) -> NDArray[np.int64]:
 
 def integers(value: ArrayLike, name: str, each: str) -> NDArray[Any]:
     """The value as a vector of integers, where `each` says what one belongs to."""
-    array = as_array(value, name)
-    if array.ndim != 1 or (array.size and array.dtype.kind == "f"):
-        raise ValueError(
-            f"{name} must be one integer {each}, but has shape {array.shape} "
-            f"and dtype {array.dtype}"
-        )
-    return array
+    return require_integers(as_array(value, name), name, each)
 
 
 def _encode(
