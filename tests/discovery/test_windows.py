@@ -1,0 +1,55 @@
+"""Windows: their features, where they lie, and which are blank."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pollenfast.discovery.windows import BLANK_ENERGY, describe
+from pollenfast.features.hog import hog
+
+NOISE = np.random.default_rng(0).integers(0, 256, (112, 448, 3), dtype=np.uint8)
+
+
+def test_a_row_is_the_hog_under_its_box():
+    (pyramid,) = describe([NOISE])  # This size is that of the finest level.
+    cells, rows = hog(NOISE), pyramid.rows()
+    for window in (0, 1, 60, 7 * 49 - 1):
+        x, y, width, height = (pyramid.boxes[window] / 8).astype(int)
+        np.testing.assert_array_equal(rows[window], cells[y : y + height, x : x + width].ravel())
+
+
+def test_chosen_rows_are_those_of_the_whole():
+    (pyramid,) = describe([NOISE])
+    for index in ([len(pyramid) - 1, 3, 400, 3], pyramid.boxes[:, 0] > 200, []):
+        np.testing.assert_array_equal(pyramid.rows(index), pyramid.rows()[index])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (40, 50), (900, 600), (3, 2000)])
+def test_any_size_gives_windows_that_span_the_image(shape):
+    (pyramid,) = describe([np.zeros(shape, dtype=np.uint8)])
+    assert 200 < len(pyramid) == len(pyramid.boxes) < 900
+    assert pyramid.boxes.min() == 0
+    corners = pyramid.boxes[:, :2] + pyramid.boxes[:, 2:]
+    np.testing.assert_allclose(corners.max(axis=0), shape[::-1], rtol=1e-6)
+
+
+def test_only_windows_off_the_texture_are_blank():
+    image = NOISE.copy()
+    image[:, 224:] = 90
+    (pyramid,) = describe([image])
+    left = pyramid.boxes[:, 0]
+    assert pyramid.energy[left > 230].max() == 0
+    assert pyramid.energy[left < 215].min() > BLANK_ENERGY
+
+
+def test_a_file_and_its_floats_give_the_same_rows(tmp_path):
+    Image.fromarray(NOISE).save(tmp_path / "a.png")
+    file, floats = describe([tmp_path / "a.png", NOISE / 255])
+    np.testing.assert_array_equal(file.rows(), floats.rows())
+
+
+def test_bad_input_is_named():
+    with pytest.raises(ValueError, match=r"images\[1\]"):
+        describe([NOISE, np.zeros(5)])
+    with pytest.raises(ValueError, match="hog, cnn, got 'sift'"):
+        describe([NOISE], "sift")
