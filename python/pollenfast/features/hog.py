@@ -1,6 +1,6 @@
 """Histograms of oriented gradients, in the 31 channels of Felzenszwalb et al. (2010)."""
 
-from functools import lru_cache
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -52,8 +52,9 @@ def _gradients(pixels: np.ndarray) -> tuple[NDArray[np.float32], NDArray[np.intp
     square = dx * dx + dy * dy
     for colour in range(1, len(planes)):
         stronger = square[colour] > square[0]
-        for values in (dx, dy, square):
-            values[0] = np.where(stronger, values[colour], values[0])
+        for values in (dx, dy):  # Arithmetic, since a choice that follows the noise is slow.
+            values[0] += stronger * (values[colour] - values[0])
+        np.maximum(square[0], square[colour], out=square[0])
     # Upright gradients lie midway between two directions. The nudge settles them alike on every
     # machine, and is smaller than the gap to any other 8-bit gradient.
     steps = np.arctan2(dy[0], dx[0]) * np.float32(N_DIRECTIONS / (2 * np.pi))
@@ -64,31 +65,26 @@ def _gradients(pixels: np.ndarray) -> tuple[NDArray[np.float32], NDArray[np.intp
 def _histograms(
     magnitude: NDArray[np.float32], direction: NDArray[np.intp], cell: int
 ) -> NDArray[np.float32]:
-    """Return (rows, columns, 18): a scatter along the rows, then a product down the columns."""
+    """Return (rows, columns, 18)."""
     height, width = magnitude.shape
-    n_columns = width // cell
-    before, share = _neighbours(width, cell)
-    # Three spare columns take what falls outside the grid.
-    n_bins = (n_columns + 3) * N_DIRECTIONS
-    bins = (direction + (before + 1) * N_DIRECTIONS + n_bins * np.arange(height)[:, None]).ravel()
-    after = magnitude * share
-    lines = np.bincount(bins, (magnitude - after).ravel(), height * n_bins)
-    lines += np.bincount(bins + N_DIRECTIONS, after.ravel(), height * n_bins)
-    cells = _tent(height, cell) @ lines.reshape(height, n_bins).astype(np.float32)
-    return cells.reshape(height // cell, -1, N_DIRECTIONS)[:, 1 : n_columns + 1]
+    rows, columns = height // cell, width // cell
+    (above, lower_share), (left, right_share) = _neighbours(height, cell), _neighbours(width, cell)
+    # Three spare rows and columns take what falls outside the grid.
+    shape = (rows + 3, columns + 3, N_DIRECTIONS)
+    bins = (direction + N_DIRECTIONS * (left + 1 + shape[1] * (above[:, None] + 1))).ravel()
+    cells = np.zeros((rows, columns, N_DIRECTIONS), dtype=np.float32)
+    for down, right in np.ndindex(2, 2):
+        votes = magnitude * (lower_share if down else 1 - lower_share)[:, None]
+        votes *= right_share if right else 1 - right_share
+        sums = np.bincount(bins, votes.ravel(), math.prod(shape)).reshape(shape)
+        cells += sums[1 - down :, 1 - right :][:rows, :columns]
+    return cells
 
 
 def _neighbours(length: int, cell: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
     """Return the last cell centred before each pixel, and the share of the next cell."""
     before, share = np.divmod((np.arange(length) + 0.5) / cell - 0.5, 1)
     return before.astype(np.intp), share.astype(np.float32)
-
-
-@lru_cache(maxsize=64)
-def _tent(length: int, cell: int) -> NDArray[np.float32]:
-    """Return (cells, pixels): each cell's share of each pixel."""
-    distance = np.abs(sum(_neighbours(length, cell)) - np.arange(length // cell)[:, None])
-    return np.maximum(1 - distance, 0).astype(np.float32)
 
 
 def _normalise(signed: NDArray[np.float32]) -> NDArray[np.float32]:
