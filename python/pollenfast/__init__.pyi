@@ -43,6 +43,8 @@ from .coding.transformers.vector_quantisation import (
 from .coding.tree_learning import learn_tree_dictionary as learn_tree_dictionary
 from .coding.weights import SpatialWeights as SpatialWeights
 from .discovery.patches import DiscriminativePatches as DiscriminativePatches
+from .discovery.storage import load_patches as load_patches
+from .discovery.storage import save_patches as save_patches
 from .features.patches import PatchExtractor as PatchExtractor
 from .features.sift import dense_sift as dense_sift
 from .graphs.alignment import align as align

@@ -17,7 +17,7 @@ def run_without(packages, *words):
 
 
 @pytest.mark.parametrize(
-    "command", ["", "demo", "train", "predict", "evaluate", "count", "review", "info"]
+    "command", ["", "demo", "train", "predict", "evaluate", "count", "review", "discover", "info"]
 )
 def test_help_imports_no_large_package(command):
     done = run_without([*LAB, "numpy", "scipy", "sklearn"], *command.split(), "--help")

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from .._extras import requires
-from . import count, demo, evaluate, info, predict, review, train
+from . import count, demo, discover, evaluate, info, predict, review, train
 from .outcome import FAILED, INTERRUPTED
 
 
@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Start with `pollenfast demo`. `pollenfast COMMAND --help` explains a command.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, train, predict, evaluate, count, review, info):
+    for module in (demo, train, predict, evaluate, count, review, discover, info):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
         module.add_arguments(command)

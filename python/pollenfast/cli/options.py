@@ -44,8 +44,7 @@ def add_adapt(parser: ArgumentParser) -> None:
     )
 
 
-def add_running(parser: ArgumentParser) -> None:
-    """Options of every command that runs a model."""
+def add_weights_and_threads(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--weights",
         type=Path,
@@ -53,8 +52,13 @@ def add_running(parser: ArgumentParser) -> None:
         help="the backbone's weights (default: downloaded once from the Hugging Face Hub)",
     )
     parser.add_argument(
-        "--threads", type=_positive, metavar="N", help="CPU threads (default: all available)"
+        "--threads", type=positive, metavar="N", help="CPU threads (default: all available)"
     )
+
+
+def add_running(parser: ArgumentParser) -> None:
+    """Options of every command that runs a model."""
+    add_weights_and_threads(parser)
     parser.add_argument(
         "--device",
         choices=("auto", "cpu", "cuda"),
@@ -120,7 +124,7 @@ def pixel_size(text: str) -> float | str:
     )
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"expected a whole number of 1 or more, got {text!r}")
     return int(text)

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._extras import requires
-from ..features.hog import hog
+from ..features.backbones import BACKBONES
+from ..features.hog import N_CHANNELS, hog
 from ..features.network import Network
 from ..features.sift import list_images
 from ..features.weights import WeightsPath
@@ -36,18 +37,30 @@ class _Layout:
     """The side of a window, in cells."""
     sides: tuple[float, ...]
     """For each level, the side in cells of a square image. Other shapes keep the area."""
+    channels: int
 
 
+_BACKBONE, _LAYER = "convnext_tiny", "stage3"
 _LAYOUTS = {
     # The paper's window, at three scales an octave: from 29% of the side to nearly all of it.
-    "hog": _Layout(8, 8, tuple(28 * 2 ** (-step / 3) for step in range(6))),
+    "hog": _Layout(8, 8, tuple(28 * 2 ** (-step / 3) for step in range(6)), N_CHANNELS),
     # A network's cells see far past their edges and cost much more, so there are fewer.
-    "cnn": _Layout(16, 3, (13, 9, 6)),
+    "cnn": _Layout(16, 3, (13, 9, 6), BACKBONES[_BACKBONE].layers[_LAYER].channels),
 }
-FEATURES = tuple(_LAYOUTS)
-_BACKBONE, _LAYER = "convnext_tiny", "stage3"
 # A longer image is squeezed to this shape, so that its finest level still holds a window.
 _MAX_ASPECT = 8
+
+
+@dataclass(frozen=True)
+class NetworkFeatures:
+    """The features "cnn", with `weights` from a file. With `sha256`, any others are refused."""
+
+    weights: WeightsPath | None = None
+    sha256: str | None = None
+
+    def load(self) -> Network:
+        """Return the network, on one thread: it is the images that are taken in parallel."""
+        return Network(_BACKBONE, (_LAYER,), self.weights, self.sha256, n_threads=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,39 +116,49 @@ class Pyramid:
 
 def describe(
     images: Iterable[ImageLike],
-    features: str = "hog",
+    features: str | NetworkFeatures = "hog",
     n_threads: int | None = None,
-    *,
-    weights: WeightsPath | None = None,
 ) -> list[Pyramid]:
     """Return a pyramid for each array or path, holding one full-size image a thread.
 
     Every image is first brought to the same area, so a window is a share of the image, whatever
     its pixels. "hog" gives about 850 windows of 8 × 8 × 31 numbers. "cnn" gives about 190 of
-    3 × 3 × 384, from the third stage of a ConvNeXt-T, whose `weights` are a file or the hub's.
+    3 × 3 × 384, from the third stage of a ConvNeXt-T, with the hub's weights.
 
     >>> (pyramid,) = describe([np.eye(100)])
     >>> pyramid.rows().shape, pyramid.boxes[-1].round().tolist()
     ((856, 1984), [11.0, 11.0, 89.0, 89.0])
     """
-    if features not in _LAYOUTS:
-        raise ValueError(f"features must be one of {', '.join(FEATURES)}, got {features!r}")
     if n_threads is not None and n_threads < 1:
         raise ValueError(f"n_threads must be at least 1, got {n_threads}")
-    given, layout = list_images(images), _LAYOUTS[features]
+    given, layout = list_images(images), _layout(features)
     grid: Callable[[NDArray[np.uint8]], NDArray[np.float32]] = partial(hog, cell=layout.cell)
-    if features == "cnn":
-        network = Network(_BACKBONE, (_LAYER,), weights, n_threads=1)
+    if features != "hog":
+        network = (NetworkFeatures() if isinstance(features, str) else features).load()
         grid = partial(_network_grid, network, layout.cell)
 
     def build(number: int, image: ImageLike) -> Pyramid:
-        return _pyramid(_open(number, image), layout, grid)
+        return _pyramid(open_picture(image, f"images[{number}]"), layout, grid)
 
     with ThreadPoolExecutor(n_threads or _core.available_threads()) as workers:
         return list(workers.map(build, range(len(given)), given))
 
 
-def _open(number: int, image: ImageLike) -> Image.Image:
+def row_length(features: str | NetworkFeatures) -> int:
+    """Return how many numbers describe a window."""
+    layout = _layout(features)
+    return layout.window**2 * layout.channels
+
+
+def _layout(features: str | NetworkFeatures) -> _Layout:
+    name = "cnn" if isinstance(features, NetworkFeatures) else features
+    if name not in _LAYOUTS:
+        raise ValueError(f"features must be one of {', '.join(_LAYOUTS)}, got {features!r}")
+    return _LAYOUTS[name]
+
+
+def open_picture(image: ImageLike, name: str = "image") -> Image.Image:
+    """Return a file or an array as an 8-bit grey or RGB picture. An error calls an array `name`."""
     if isinstance(image, str | os.PathLike):
         with open_planes(image) as planes:
             pixels = to_bytes(planes)
@@ -143,7 +166,7 @@ def _open(number: int, image: ImageLike) -> Image.Image:
         try:
             pixels = to_bytes(as_planes(image))
         except ValueError as error:
-            raise ValueError(f"images[{number}]: {error}") from error
+            raise ValueError(f"{name}: {error}") from error
     return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 
@@ -154,7 +177,8 @@ def _pyramid(
 ) -> Pyramid:
     shape = (picture.height, picture.width)
     stretch = math.sqrt(np.clip(picture.width / picture.height, 1 / _MAX_ASPECT, _MAX_ASPECT))
-    levels, energies = [], []
+    levels: list[NDArray[np.float32]] = []
+    energies = []
     for side in layout.sides:
         rows, columns = round(side / stretch), round(side * stretch)
         if min(rows, columns) < layout.window:
