@@ -2,8 +2,9 @@
 #include "checks.hpp"
 
 namespace pollenfast::bindings {
+void bind_matching(py::module_& module);
 void bind_product(py::module_& module);
-}
+}  // namespace pollenfast::bindings
 
 PYBIND11_MODULE(_core, module) {
   using namespace pollenfast;
@@ -28,6 +29,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_graphs(module);
   bindings::bind_lasso(module);
   bindings::bind_learning(module);
+  bindings::bind_matching(module);
   bindings::bind_product(module);
   bindings::bind_selection(module);
   bindings::bind_sift(module);

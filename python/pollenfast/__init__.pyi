@@ -6,6 +6,11 @@ from .classify.baselines.pooled_cnn import PooledCNNClassifier as PooledCNNClass
 from .classify.baselines.src import SRCClassifier as SRCClassifier
 from .classify.classifier import PollenClassifier as PollenClassifier
 from .classify.explanation import explain as explain
+from .classify.matching.intersection import intersection_kernel as intersection_kernel
+from .classify.matching.nbnn import NBNNClassifier as NBNNClassifier
+from .classify.matching.spatial_pyramid import ClassSummedClassifier as ClassSummedClassifier
+from .classify.matching.spatial_pyramid import SpatialPyramidClassifier as SpatialPyramidClassifier
+from .classify.matching.transfer import MarginTransferClassifier as MarginTransferClassifier
 from .classify.pyramid_features import PyramidFeatures as PyramidFeatures
 from .classify.svm import LinearSVM as LinearSVM
 from .coding.codes import Codes as Codes

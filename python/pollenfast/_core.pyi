@@ -59,6 +59,7 @@ __all__: list[str] = [
     "gram_matrix",
     "group_lasso",
     "inner_products",
+    "intersection_kernel",
     "k_medoids",
     "knn_graph",
     "lasso_give_up_on",
@@ -368,6 +369,11 @@ def group_lasso(
     numpy.typing.NDArray[numpy.float32],
 ]: ...
 def inner_products(a: numpy.ndarray, b: numpy.ndarray) -> numpy.typing.NDArray[numpy.float32]: ...
+def intersection_kernel(
+    A: numpy.ndarray,
+    B: numpy.ndarray | None,
+    n_threads: typing.SupportsInt | typing.SupportsIndex | None,
+) -> numpy.typing.NDArray[numpy.float32]: ...
 def k_medoids(
     distance: numpy.ndarray,
     k: typing.SupportsInt | typing.SupportsIndex,

@@ -1,0 +1,1 @@
+"""Classifying images by matching their SIFT descriptors, and transfer to new classes."""

@@ -1,0 +1,42 @@
+"""Pyramids of visual-word counts, weighted so that their intersection is the pyramid match."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..pyramid_features import PyramidFeatures
+from .pictures import pictures
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """Visual words, and the way from an image to its histogram of them."""
+
+    counts: PyramidFeatures
+    """Fitted, and summing one-hot codes."""
+    side: int
+
+    def histograms(
+        self, images: Sequence[Any], numbers: Sequence[int] | None = None
+    ) -> NDArray[np.float32]:
+        """Return a row that sums to 1 for each image, or for each of those in `numbers`."""
+        batches = pictures(images, self.side, self.counts.n_threads, numbers)
+        rows = np.vstack([self.counts.transform(batch) for batch in batches])
+        weights = cell_weights(self.counts.n_levels)
+        rows *= np.repeat(weights, rows.shape[1] // len(weights))
+        rows /= rows.sum(axis=1, keepdims=True)
+        return rows
+
+
+def cell_weights(n_levels: int) -> NDArray[np.float64]:
+    """Each cell's weight: for three levels, ¼ for the whole, ¼ for a quarter and ½ below."""
+    levels = np.arange(n_levels)
+    return np.repeat(2.0 ** (np.maximum(levels, 1) - n_levels), 4**levels)
+
+
+def class_means(histograms: NDArray[np.float32], y: NDArray[np.intp]) -> NDArray[np.float32]:
+    """Each class's summed histogram, brought back to a sum of 1."""
+    return np.stack([histograms[y == label].mean(axis=0) for label in np.unique(y)])
