@@ -11,10 +11,10 @@ from time import process_time
 import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.svm import SVC
 
 import pollenfast as pf
 from bench import data
+from pollenfast.classify.matching.machines import one_against_rest
 
 N_TRAINING, N_SPLITS = 15, 3
 # These images of each class train in every split, and the dictionary sees no others.
@@ -46,11 +46,8 @@ def accuracies(vectors, labels, masks):
     found = []
     for train in masks:
         among, across = gram[np.ix_(train, train)], gram[np.ix_(~train, train)]
-        margins = []
-        for label in range(labels.max() + 1):
-            svm = SVC(C=C, kernel="precomputed").fit(among, labels[train] == label)
-            margins.append(across[:, svm.support_] @ svm.dual_coef_[0] + svm.intercept_)
-        found.append(100 * balanced_accuracy_score(labels[~train], np.argmax(margins, axis=0)))
+        margins = one_against_rest(among, labels[train], C).margins(across)
+        found.append(100 * balanced_accuracy_score(labels[~train], margins.argmax(axis=1)))
     return np.array(found)
 
 

@@ -45,13 +45,20 @@ def plain_match(images, others, words):
 
 def test_margins_are_scikit_learns_on_the_pyramid_match_kernel(gratings):
     (images, labels), (new, _) = gratings([0, 60, 120], 3), gratings([0, 60, 120], 1, seed=1)
-    model = clone(PYRAMID).fit(images, labels)
+    model = clone(PYRAMID).set_params(power=1).fit(images, labels)
     words = model.vocabulary_.counts.coder_.atoms_
     gram = plain_match(images, images, words)
     assert_allclose(pf.intersection_kernel(model.histograms_), gram, atol=1e-5)
     peer = OneVsRestClassifier(SVC(C=model.C, kernel="precomputed")).fit(gram, labels)
     expected = peer.decision_function(plain_match(new, images, words))
     assert_allclose(model.decision_function(new), expected, atol=5e-3)
+
+
+def test_the_default_takes_the_root_of_each_bin(gratings):
+    examples = gratings([0, 60], 2)
+    roots = np.sqrt(clone(PYRAMID).set_params(power=1).fit(*examples).histograms_)
+    expected = roots / roots.sum(axis=1, keepdims=True)
+    assert_allclose(clone(PYRAMID).fit(*examples).histograms_, expected, rtol=1e-5)
 
 
 def test_class_summed_scores_match_against_each_class_mean(gratings):
@@ -127,6 +134,8 @@ def test_bad_input_is_named(model, gratings):
     ]:
         with pytest.raises(ValueError, match=words):
             clone(model).fit(X, y)
-    for name in {"side", "step", "n_words", "C", "position_weight"} & set(model.get_params()):
+    for name in {"side", "step", "n_words", "C", "power", "position_weight"} & set(
+        model.get_params()
+    ):
         with pytest.raises(ValueError, match=name):
             clone(model).set_params(**{name: -1}).fit(images, labels)

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from ...features.sift import list_images
 from ..pyramid_features import Images
 from ..svm import encode_labels
+from .histograms import Vocabulary
 
 # Images scored at once: their histograms and kernel take tens of megabytes.
 _BATCH = 1024
@@ -55,3 +56,16 @@ class ImageMatcher(ClassifierMixin, BaseEstimator, ABC):
     @abstractmethod
     def _scores(self, images: list[Any], numbers: range) -> NDArray[np.floating]:
         """Score the images with these numbers."""
+
+
+class HistogramMatcher(ImageMatcher):
+    """A matcher that sees only each image's histogram of visual words."""
+
+    vocabulary_: Vocabulary
+
+    @abstractmethod
+    def match(self, rows: NDArray[np.float32]) -> NDArray[np.floating]:
+        """Return `class_scores` for histograms from `vocabulary_`."""
+
+    def _scores(self, images: list[Any], numbers: range) -> NDArray[np.floating]:
+        return self.match(self.vocabulary_.histograms(images, numbers))

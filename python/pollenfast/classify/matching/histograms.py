@@ -18,6 +18,7 @@ class Vocabulary:
     counts: PyramidFeatures
     """Fitted, and summing one-hot codes."""
     side: int
+    power: float
 
     def histograms(
         self, images: Sequence[Any], numbers: Sequence[int] | None = None
@@ -27,8 +28,17 @@ class Vocabulary:
         rows = np.vstack([self.counts.transform(batch) for batch in batches])
         weights = cell_weights(self.counts.n_levels)
         rows *= np.repeat(weights, rows.shape[1] // len(weights))
-        rows /= rows.sum(axis=1, keepdims=True)
-        return rows
+        return damp(rows, self.power)
+
+
+def damp(histograms: NDArray[np.float32], power: float) -> NDArray[np.float32]:
+    """Raise the bins to a power, and bring each row to a sum of 1.
+
+    A power below 1 keeps a word that fills a plain area from outweighing all the others.
+    """
+    rows = histograms ** np.float32(power)
+    rows /= rows.sum(axis=1, keepdims=True)
+    return rows
 
 
 def cell_weights(n_levels: int) -> NDArray[np.float64]:

@@ -70,7 +70,7 @@ class NBNNClassifier(ImageMatcher):
             [np.bincount(owners, self._gaps(rows, known)) for known in self.descriptors_]
             for rows, owners in self._describe(images, numbers)
         ]
-        return -np.hstack(costs).T
+        return -np.hstack(costs, dtype=np.float64).T
 
     def _gaps(self, rows: NDArray[np.float32], known: NDArray[np.float32]) -> NDArray[np.float32]:
         """Each row's squared distance to the nearest of `known`."""

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state, check_scalar
 
 from ...coding.transformers.vector_quantisation import VectorQuantisationCoder
 from ..pyramid_features import PyramidFeatures
-from .base import ImageMatcher
+from .base import HistogramMatcher
 from .histograms import Vocabulary, class_means
 from .intersection import intersection_kernel
 from .machines import one_against_rest
@@ -19,14 +19,15 @@ from .pictures import pictures
 _VOCABULARY_IMAGES = 512
 
 
-class _PyramidMatcher(ImageMatcher):
+class _PyramidMatcher(HistogramMatcher):
     def __init__(
         self,
         n_words: int = 200,
         *,
         n_levels: int = 3,
+        power: float = 0.5,
         side: int = 300,
-        step: int = 6,
+        step: int = 4,
         patch: int = 24,
         contrast: float = 0.025,
         random_state: int | np.random.RandomState | None = 0,
@@ -34,6 +35,7 @@ class _PyramidMatcher(ImageMatcher):
     ) -> None:
         self.n_words = n_words
         self.n_levels = n_levels
+        self.power = power
         self.side = side
         self.step = step
         self.patch = patch
@@ -44,6 +46,7 @@ class _PyramidMatcher(ImageMatcher):
     def learn_vocabulary(self, images: list[Any]) -> Vocabulary:
         """Return the words that `fit` would learn from these images, to share between trials."""
         check_scalar(self.n_words, "n_words", Integral, min_val=1)
+        check_scalar(self.power, "power", Real, min_val=0, max_val=1, include_boundaries="right")
         rng = check_random_state(self.random_state)
         counts = PyramidFeatures(
             VectorQuantisationCoder(self.n_words, random_state=rng, n_threads=self.n_threads),
@@ -58,7 +61,8 @@ class _PyramidMatcher(ImageMatcher):
         )
         drawn = sorted(rng.permutation(len(images))[:_VOCABULARY_IMAGES].tolist())
         batches = pictures(images, self.side, self.n_threads, drawn)
-        return Vocabulary(counts.fit(each for batch in batches for each in batch), self.side)
+        counts.fit(picture for batch in batches for picture in batch)
+        return Vocabulary(counts, self.side, self.power)
 
 
 class SpatialPyramidClassifier(_PyramidMatcher):
@@ -69,6 +73,7 @@ class SpatialPyramidClassifier(_PyramidMatcher):
     n_words : the size of the vocabulary, which k-means learns from dense SIFT
     C : the weight of the hinge loss; an image's kernel with itself is 1
     n_levels : 3 gives grids of 1 × 1, 2 × 2 and 4 × 4 cells, weighted ¼, ¼ and ½
+    power : in (0, 1]; each weighted bin is raised to it, and 1 is the paper's kernel
     side : each image is shrunk or enlarged until its longer side has this many pixels, up to 2,048
     step, patch, contrast : as for `dense_sift`, on the resized image
     random_state : seeds the vocabulary
@@ -95,8 +100,9 @@ class SpatialPyramidClassifier(_PyramidMatcher):
         *,
         C: float = 10.0,
         n_levels: int = 3,
+        power: float = 0.5,
         side: int = 300,
-        step: int = 6,
+        step: int = 4,
         patch: int = 24,
         contrast: float = 0.025,
         random_state: int | np.random.RandomState | None = 0,
@@ -105,6 +111,7 @@ class SpatialPyramidClassifier(_PyramidMatcher):
         super().__init__(
             n_words,
             n_levels=n_levels,
+            power=power,
             side=side,
             step=step,
             patch=patch,
@@ -122,8 +129,8 @@ class SpatialPyramidClassifier(_PyramidMatcher):
         self.machines_ = one_against_rest(gram, y, self.C, self.n_threads)
         self.vocabulary_, self.histograms_, self.y_ = vocabulary, histograms, y
 
-    def _scores(self, images: list[Any], numbers: range) -> NDArray[np.floating]:
-        rows = self.vocabulary_.histograms(images, numbers)
+    def match(self, rows: NDArray[np.float32]) -> NDArray[np.floating]:
+        """Return `class_scores` for histograms from `vocabulary_`."""
         kernel = intersection_kernel(rows, self.histograms_, n_threads=self.n_threads)
         return self.machines_.margins(kernel)
 
@@ -144,6 +151,6 @@ class ClassSummedClassifier(_PyramidMatcher):
         vocabulary = self.learn_vocabulary(images)
         self.vocabulary_, self.means_ = vocabulary, class_means(vocabulary.histograms(images), y)
 
-    def _scores(self, images: list[Any], numbers: range) -> NDArray[np.floating]:
-        rows = self.vocabulary_.histograms(images, numbers)
+    def match(self, rows: NDArray[np.float32]) -> NDArray[np.floating]:
+        """Return `class_scores` for histograms from `vocabulary_`."""
         return intersection_kernel(rows, self.means_, n_threads=self.n_threads)

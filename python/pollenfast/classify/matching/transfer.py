@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .base import ImageMatcher
+from .base import HistogramMatcher
 from .histograms import class_means
 from .intersection import intersection_kernel
 from .machines import one_against_rest
@@ -26,7 +26,7 @@ from .sources import (
 from .spatial_pyramid import SpatialPyramidClassifier
 
 
-class MarginTransferClassifier(ImageMatcher):
+class MarginTransferClassifier(HistogramMatcher):
     """Describe each image by its margins under source classifiers, and learn new classes from them.
 
     One example a class is enough. The time to predict depends on the source images that are used,
@@ -47,6 +47,7 @@ class MarginTransferClassifier(ImageMatcher):
     Attributes
     ----------
     classes_ : (n_classes,), the new ones
+    vocabulary_ : the source's
     sources_ : for each of `source.classes_`, the number of its classifier, or −1 if it is unused
 
     Examples
@@ -96,13 +97,14 @@ class MarginTransferClassifier(ImageMatcher):
             used = np.flatnonzero(sources[source.y_] != UNUSED)
             known, labels = source.histograms_[used], sources[source.y_[used]]
             machines = one_against_rest(gram[np.ix_(used, used)], labels, source.C, self.n_threads)
-        self.sources_, self._vocabulary = sources, source.vocabulary_
+        self.sources_, self.vocabulary_ = sources, source.vocabulary_
         self._known, self._machines = known, machines
         self._means = class_means(known, labels) if self.match_scores else None
         self._learner = fit_learner(self._describe(rows), y, self.C, self.n_threads)
 
-    def _scores(self, images: list[Any], numbers: range) -> NDArray[np.floating]:
-        return self._learner.margins(self._describe(self._vocabulary.histograms(images, numbers)))
+    def match(self, rows: NDArray[np.float32]) -> NDArray[np.floating]:
+        """Return `class_scores` for histograms from `vocabulary_`."""
+        return self._learner.margins(self._describe(rows))
 
     def _describe(self, rows: NDArray[np.float32]) -> NDArray[np.float64]:
         kernel = intersection_kernel(rows, self._known, n_threads=self.n_threads)
