@@ -42,7 +42,9 @@ def folders(tmp_path, monkeypatch):
 
 def test_the_saved_detectors_find_the_shape_in_new_images(run, folders):
     (folders / "world/cut.png").write_bytes(b"\x89PNG")
-    status, out, err = run("discover", f"shapes/{RING}", "--world", ".", "-o", "out")
+    status, out, err = run(
+        "discover", f"shapes/{RING}", "--world", ".", "--detectors", 8, "-o", "out"
+    )
     assert status == 3
     assert "cut.png" in err
     assert "in 8 images" in out

@@ -28,8 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--per-class",
         action="store_true",
-        help="find each class's own patches, by sub-folder or label; without --world, the other "
-        "classes are its world",
+        help="find each class's own patches, by sub-folder or label; the other classes join its "
+        "world, so --world is optional",
     )
     parser.add_argument(
         "-o",

@@ -47,6 +47,8 @@ _LAYOUTS = {
     # A network's cells see far past their edges and cost much more, so there are fewer.
     "cnn": _Layout(16, 3, (13, 9, 6), BACKBONES[_BACKBONE].layers[_LAYER].channels),
 }
+# Makes the network's windows as long as HOG's, about 10, so that one SVM penalty suits both.
+_GAIN = np.float32(3.5)
 # A longer image is squeezed to this shape, so that its finest level still holds a window.
 _MAX_ASPECT = 8
 
@@ -209,4 +211,4 @@ def _network_grid(network: Network, cell: int, pixels: NDArray[np.uint8]) -> NDA
     side = max(height, width)
     rgb = np.broadcast_to(np.atleast_3d(pixels), (height, width, 3))
     square = np.pad(rgb, ((0, side - height), (0, side - width), (0, 0)), mode="edge")
-    return network(square[np.newaxis])[_LAYER][0, : height // cell, : width // cell].copy()
+    return _GAIN * network(square[np.newaxis])[_LAYER][0, : height // cell, : width // cell]

@@ -16,15 +16,17 @@ Pixels = NDArray[np.uint8]
 
 # These bound the page's size, however many detectors there are.
 _N_CARDS = 24  # Shared among the classes, though each has at least `_FEWEST_CARDS`.
-_FEWEST_CARDS = 3
+_FEWEST_CARDS = 2
 _N_MEMBERS = 5
 _N_FOLLOWED = 8
 _N_PAIRS, _N_SCENES = 8, 4
 N_DRAWINGS = 12
-_TILE = 64
+_TILE = 80
 
-# What a redrawn image shows where nothing fires, and that background's weight against a firing.
-_BLANK, _BLANK_WEIGHT = 200, 1e-4
+# A redrawn image's grey counts as a firing with this margin, so that chance firings hardly show.
+_BLANK, _BLANK_MARGIN = 200, 0.35
+# A firing counts by this power of its margin over `FIRING`, so that the surest stay sharp.
+_POWER = 4
 
 
 class Sources(NamedTuple):
@@ -125,7 +127,7 @@ def redraw(
     shape: Sequence[int], firings: Sequence[Firing], look: Callable[[int], Pixels | None]
 ) -> Pixels:
     """Blend each detector's `look`, if it has one, into its box. Surer firings count for more."""
-    weight = np.full((*shape, 1), _BLANK_WEIGHT)
+    weight = np.full((*shape, 1), _BLANK_MARGIN**_POWER)
     total = weight * np.full(3, _BLANK)
     for firing in firings:
         if (patch := look(firing.detector)) is None:
@@ -134,7 +136,7 @@ def redraw(
         height, width = weight[rows, columns].shape[:2]
         # Fading towards the edges hides the seams.
         fade = np.outer(np.hanning(height + 2)[1:-1], np.hanning(width + 2)[1:-1])[..., None]
-        fade *= (firing.score - FIRING) ** 2
+        fade *= (firing.score - FIRING) ** _POWER
         total[rows, columns] += fade * np.asarray(Image.fromarray(patch).resize((width, height)))
         weight[rows, columns] += fade
     return np.rint(total / weight).astype(np.uint8)
