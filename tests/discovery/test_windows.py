@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pollenfast.discovery.windows import BLANK_ENERGY, describe
+from pollenfast.discovery.windows import BLANK_ENERGY, NetworkFeatures, describe, row_length
 from pollenfast.features.hog import hog
 
 NOISE = np.random.default_rng(0).integers(0, 256, (112, 448, 3), dtype=np.uint8)
@@ -53,3 +53,18 @@ def test_bad_input_is_named():
         describe([NOISE, np.zeros(5)])
     with pytest.raises(ValueError, match="hog, cnn, got 'sift'"):
         describe([NOISE], "sift")
+
+
+def test_the_network_s_windows_follow_a_shifted_pattern():
+    left, right = np.full((2, 104, 416), 128, dtype=np.uint8)
+    left[26:78, 64:112] = right[26:78, 272:320] = NOISE[:52, :48, 0]
+    first, second = describe([left, right], "cnn")
+    on_it = np.argmax(first.energy * (first.boxes[:, 2] == 48))
+    likeness = second.rows() @ first.rows([on_it])[0]
+    assert first.rows().shape == (len(first), row_length("cnn"))
+    np.testing.assert_allclose(second.boxes[likeness.argmax()] - first.boxes[on_it], [208, 0, 0, 0])
+
+
+def test_other_weights_than_those_named_are_refused():
+    with pytest.raises(ValueError, match="other convnext_tiny weights"):
+        describe([NOISE], NetworkFeatures(sha256="0" * 64))
