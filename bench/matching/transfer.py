@@ -14,12 +14,12 @@ from matplotlib.figure import Figure
 import pollenfast as pf
 from bench.matching.trials import DEFAULT, N_TRIALS, caltech
 from pollenfast.classify.matching import sources
-from pollenfast.classify.matching.histograms import class_means, damp
+from pollenfast.classify.matching.histograms import damp
 from pollenfast.classify.matching.machines import one_against_rest
 from pollenfast.classify.matching.margin_learner import fit_learner
 
 N_SOURCES, EXAMPLES = 50, (1, 2, 5, 10, 15)
-SCRATCH, MATCHED = "from scratch", "50, all, with match scores"
+SCRATCH, ALL, MATCHED = "from scratch", "50, all", "50, with match scores"
 C = pf.MarginTransferClassifier(DEFAULT).C
 
 
@@ -27,7 +27,7 @@ def halves(trial):
     return map(np.sort, np.split(np.random.default_rng(trial).permutation(101), [N_SOURCES]))
 
 
-def descriptions(rows, gram, old, y, trial):
+def source_margins(gram, old, y, trial):
     """Each way of choosing sources, and what it makes of every image."""
     confusion = sources.held_out_confusion(gram[np.ix_(old, old)], y, DEFAULT.C)
     ranking = np.random.RandomState(trial).permutation(N_SOURCES)
@@ -36,13 +36,11 @@ def descriptions(rows, gram, old, y, trial):
         choices[f"{n}, random"] = sources.keep_first(ranking, n)
         choices[f"{n}, accuracy"] = sources.keep_most_accurate(confusion, n)
         choices[f"{n}, clusters"] = sources.merge_confused(confusion, n)
-    for name, chosen in (choices | {"50, all": np.arange(N_SOURCES)}).items():
+    for name, chosen in (choices | {ALL: np.arange(N_SOURCES)}).items():
         is_used = chosen[y] != sources.UNUSED
         used = old[is_used]
         machines = one_against_rest(gram[np.ix_(used, used)], chosen[y][is_used], DEFAULT.C)
-        margins = machines.margins(gram[:, used])
-        yield name, margins[:, None]
-    yield MATCHED, np.stack([margins, pf.intersection_kernel(rows, class_means(rows[old], y))], 1)
+        yield name, machines.margins(gram[:, used])
 
 
 def curves(photos):
@@ -53,15 +51,17 @@ def curves(photos):
         old_classes, new_classes = halves(trial)
         old = np.flatnonzero(np.isin(labels, old_classes))
         y = np.searchsorted(old_classes, labels[old])
-        described = dict(descriptions(rows, gram, old, y, trial))
+        described = dict(source_margins(gram, old, y, trial))
         for column, size in enumerate(EXAMPLES):
             train, test = photos.split(size, trial, new_classes)
+            among, across = gram[np.ix_(train, train)], gram[np.ix_(test, train)]
             margins = {
-                name: fit_learner(each[train], labels[train], C, 1).margins(each[test])
+                name: fit_learner(each[train], None, labels[train], C, 1).scores(each[test])
                 for name, each in described.items()
             }
-            machines = one_against_rest(gram[np.ix_(train, train)], labels[train], DEFAULT.C, 1)
-            margins[SCRATCH] = machines.margins(gram[np.ix_(test, train)])
+            learner = fit_learner(described[ALL][train], among, labels[train], C, 1)
+            margins[MATCHED] = learner.scores(described[ALL][test], across)
+            margins[SCRATCH] = one_against_rest(among, labels[train], DEFAULT.C, 1).margins(across)
             for name, each in margins.items():
                 found[name][trial, column] = photos.accuracy(test, new_classes[each.argmax(axis=1)])
     return found
@@ -77,6 +77,7 @@ def costs(photos):
     models = {SCRATCH: pf.SpatialPyramidClassifier(n_threads=1)}
     for n in (16, 32, 50):
         models[f"{n} sources"] = pf.MarginTransferClassifier(source, n, n_threads=1)
+    models[MATCHED] = pf.MarginTransferClassifier(source, match_scores=True, n_threads=1)
     for name, model in models.items():
         model.fit(photos.pick(train), photos.labels[train])
         start = process_time()

@@ -18,7 +18,7 @@ from pollenfast.classify.matching.pictures import pictures
 SIFT = {"step": 4, "patch": 16, "contrast": 0.025}
 PYRAMID = pf.SpatialPyramidClassifier(12, side=48, **SIFT)
 SUMMED = pf.ClassSummedClassifier(12, side=48, **SIFT)
-NBNN = pf.NBNNClassifier(side=48, **SIFT)
+NBNN = pf.NBNNClassifier(position_weight=1.5, side=48, **SIFT)
 each_model = pytest.mark.parametrize("model", [PYRAMID, SUMMED, NBNN], ids=["svm", "sum", "nbnn"])
 
 

@@ -3,13 +3,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import confusion_matrix
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 import pollenfast as pf
-from pollenfast.classify.matching import margin_learner
 from pollenfast.classify.matching.sources import (
     held_out_confusion,
     keep_most_accurate,
@@ -42,12 +42,13 @@ def test_it_agrees_with_two_stages_of_scikit_learn(source, gratings, n_sources, 
 
     rows = source.vocabulary_.histograms(images)
     first = OneVsRestClassifier(SVC(C=source.C, kernel="precomputed")).fit(match(known, known), y)
-    kinds = [first.decision_function(match(rows, known))]
+    margins = first.decision_function(match(rows, known))
+    X = normalize(margins - margins[::2].mean(axis=0))
+    kernel = rbf_kernel(X, X[::2], gamma=1)
     if match_scores:
-        kinds.append(match(rows, [known[y == label].mean(axis=0) for label in np.unique(y)]))
-    X = normalize(np.hstack([normalize(kind - kind[::2].mean(axis=0)) for kind in kinds]))
-    second = OneVsRestClassifier(SVC(C=model.C, gamma=margin_learner._SHARPNESS / 2))
-    expected = second.fit(X[::2], labels[::2]).decision_function(X)
+        kernel = match(rows, rows[::2]) + kernel / 10
+    second = OneVsRestClassifier(SVC(C=model.C, kernel="precomputed"))
+    expected = second.fit(kernel[::2], labels[::2]).decision_function(kernel)
     assert_allclose(model.decision_function(images), expected, atol=0.02)
 
 

@@ -8,41 +8,37 @@ from sklearn.preprocessing import normalize
 
 from .machines import Machines, one_against_rest
 
-# The kernel is exp(this · (cosine − 1)); chosen on transfer among the source classes.
-_SHARPNESS = 1.0
+# The kernel is exp(this · (cosine − 1)); the best of 0.3 to 4 on Caltech-101's tuning images.
+_SHARPNESS = 2.0
+# That kernel's weight beside match scores, which span a narrower range; the best of 0.03 to 0.3.
+_WEIGHT_BESIDE_MATCHES = 0.1
 
-Descriptions = NDArray[np.float64]
-"""(n_images, n_kinds, n_sources); the kinds are margins and, perhaps, match scores."""
+Matrix = NDArray[np.floating]
 
 
 class MarginLearner(NamedTuple):
-    """Gaussian-kernel SVMs on the directions of descriptions from the examples' mean."""
+    """Gaussian-kernel SVMs on the direction of an image's margins from the examples' mean."""
 
-    centre: NDArray[np.float64]
-    examples: NDArray[np.float64]
+    centre: Matrix
+    examples: Matrix
     machines: Machines
 
-    def margins(self, descriptions: Descriptions) -> NDArray[np.float64]:
-        """Return (n_images, n_classes)."""
-        return self.machines.margins(_kernel(_directions(descriptions, self.centre), self.examples))
+    def scores(self, margins: Matrix, matches: Matrix | None = None) -> Matrix:
+        """Return (n, n_classes). `matches` is (n, n_examples), if the training had them."""
+        directions = normalize(margins - self.centre)
+        return self.machines.margins(_kernel(directions, self.examples, matches))
 
 
 def fit_learner(
-    descriptions: Descriptions, y: NDArray, C: float, n_threads: int | None = None
+    margins: Matrix, matches: Matrix | None, y: NDArray, C: float, n_threads: int | None = None
 ) -> MarginLearner:
-    """Train on one or more examples of each class."""
-    centre = descriptions.mean(axis=0)
-    examples = _directions(descriptions, centre)
-    machines = one_against_rest(_kernel(examples, examples), y, C, n_threads)
+    """Train on the examples' (n, n_sources) margins and, perhaps, their (n, n) match scores."""
+    centre = margins.mean(axis=0)
+    examples = normalize(margins - centre)
+    machines = one_against_rest(_kernel(examples, examples, matches), y, C, n_threads)
     return MarginLearner(centre, examples, machines)
 
 
-def _directions(descriptions: Descriptions, centre: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Unit rows, in which each kind has an equal share."""
-    n_images, n_kinds, n_sources = descriptions.shape
-    kinds = normalize((descriptions - centre).reshape(-1, n_sources))
-    return kinds.reshape(n_images, -1) / np.sqrt(n_kinds)
-
-
-def _kernel(rows: NDArray[np.float64], examples: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.exp(_SHARPNESS * (rows @ examples.T - 1))
+def _kernel(directions: Matrix, examples: Matrix, matches: Matrix | None) -> Matrix:
+    gaussian = np.exp(_SHARPNESS * (directions @ examples.T - 1))
+    return gaussian if matches is None else matches + _WEIGHT_BESIDE_MATCHES * gaussian

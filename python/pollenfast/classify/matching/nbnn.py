@@ -44,10 +44,10 @@ class NBNNClassifier(ImageMatcher):
     def __init__(
         self,
         *,
-        position_weight: float = 1.5,
+        position_weight: float = 1.0,
         side: int = 300,
         step: int = 16,
-        patch: int = 48,
+        patch: int = 64,
         contrast: float = 0.025,
         n_threads: int | None = None,
     ) -> None:

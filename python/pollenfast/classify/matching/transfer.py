@@ -1,6 +1,7 @@
 """Margin transfer: new classes from the margins of classifiers of other classes."""
 
 from copy import copy
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -10,10 +11,9 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .base import HistogramMatcher
-from .histograms import class_means
 from .intersection import intersection_kernel
 from .machines import one_against_rest
-from .margin_learner import fit_learner
+from .margin_learner import Matrix, fit_learner
 from .sources import (
     UNUSED,
     SourceChoice,
@@ -39,7 +39,8 @@ class MarginTransferClassifier(HistogramMatcher):
     n_sources : how many one-against-rest classifiers describe an image; None is one a class
     choice : with fewer than that, "random" classes, those with the best held-out "accuracy", or
         "clusters" of all classes, found in their confusion matrix
-    match_scores : also describe an image by its intersection with each source's mean histogram
+    match_scores : also describe an image by its pyramid match with each new example, which is
+        more accurate but makes the time grow with them
     C : the weight of the hinge loss in the new classes' SVMs
     random_state : seeds the random choice
     n_threads : None uses every CPU that this process may; the source's vocabulary has its own
@@ -90,7 +91,6 @@ class MarginTransferClassifier(HistogramMatcher):
         rows = source.vocabulary_.histograms(images)
         if n_sources == len(source.classes_):
             sources, known, machines = np.arange(n_sources), source.histograms_, source.machines_
-            labels = source.y_
         else:
             gram = intersection_kernel(source.histograms_, n_threads=self.n_threads)
             sources = self._choose(gram, n_sources)
@@ -99,19 +99,18 @@ class MarginTransferClassifier(HistogramMatcher):
             machines = one_against_rest(gram[np.ix_(used, used)], labels, source.C, self.n_threads)
         self.sources_, self.vocabulary_ = sources, source.vocabulary_
         self._known, self._machines = known, machines
-        self._means = class_means(known, labels) if self.match_scores else None
-        self._learner = fit_learner(self._describe(rows), y, self.C, self.n_threads)
+        self._examples = rows if self.match_scores else None
+        self._learner = fit_learner(*self._describe(rows), y, self.C, self.n_threads)
 
     def match(self, rows: NDArray[np.float32]) -> NDArray[np.floating]:
         """Return `class_scores` for histograms from `vocabulary_`."""
-        return self._learner.margins(self._describe(rows))
+        return self._learner.scores(*self._describe(rows))
 
-    def _describe(self, rows: NDArray[np.float32]) -> NDArray[np.float64]:
-        kernel = intersection_kernel(rows, self._known, n_threads=self.n_threads)
-        kinds: list[NDArray[np.floating]] = [self._machines.margins(kernel)]
-        if self._means is not None:
-            kinds.append(intersection_kernel(rows, self._means, n_threads=self.n_threads))
-        return np.stack(kinds, axis=1)
+    def _describe(self, rows: NDArray[np.float32]) -> tuple[Matrix, Matrix | None]:
+        """The margins, and the match scores if they are wanted."""
+        match = partial(intersection_kernel, rows, n_threads=self.n_threads)
+        margins = self._machines.margins(match(self._known))
+        return margins, None if self._examples is None else match(self._examples)
 
     def _choose(self, gram: NDArray[np.float32], n_sources: int) -> NDArray[np.intp]:
         source = self.source
