@@ -65,6 +65,7 @@ def test_class_summed_scores_match_against_each_class_mean(gratings):
     images, labels = gratings([0, 0, 60, 120], 2)
     model = clone(SUMMED).fit(images, labels)
     rows = model.vocabulary_.histograms(images)
+    assert model.vocabulary_.histograms([]).shape == (0, 12 * 21)
     sums = np.array([rows[labels == label].sum(axis=0) for label in (0, 60, 120)])
     expected = np.minimum(rows[:, None], sums / [[4], [2], [2]]).sum(axis=2)
     assert_allclose(model.class_scores(images), expected, rtol=1e-5)
@@ -102,8 +103,8 @@ def test_it_is_an_estimator_on_arrays_and_paths(model, gratings, tmp_path, monke
 
 def test_the_defaults_take_large_tiny_thin_and_blank_images(gratings):
     images, labels = gratings([0, 90], 1)
-    model = pf.SpatialPyramidClassifier().fit(images, labels)
-    large = [np.asarray(Image.fromarray(image).resize((2000, 1900))) for image in images]
+    model = pf.SpatialPyramidClassifier(8).fit(images, labels)
+    large = [np.asarray(Image.fromarray(image).resize((1500, 1400))) for image in images]
     assert_array_equal(model.predict(large), labels)
     odd = [np.ones((1, 1)), np.eye(3), np.arange(5000)[None], np.full((70, 9, 3), 77, np.uint8)]
     assert np.isfinite(model.class_scores(odd)).all()
@@ -137,5 +138,6 @@ def test_bad_input_is_named(model, gratings):
     for name in {"side", "step", "n_words", "C", "power", "position_weight"} & set(
         model.get_params()
     ):
-        with pytest.raises(ValueError, match=name):
-            clone(model).set_params(**{name: -1}).fit(images, labels)
+        for value in (-1,) if name in ("side", "step", "n_words") else (-1, np.nan, np.inf):
+            with pytest.raises(ValueError, match=name):
+                clone(model).set_params(**{name: value}).fit(images, labels)

@@ -61,6 +61,7 @@ class ImageMatcher(ClassifierMixin, BaseEstimator, ABC):
 class HistogramMatcher(ImageMatcher):
     """A matcher that sees only each image's histogram of visual words."""
 
+    n_threads: int | None
     vocabulary_: Vocabulary
 
     @abstractmethod
@@ -68,4 +69,4 @@ class HistogramMatcher(ImageMatcher):
         """Return `class_scores` for histograms from `vocabulary_`."""
 
     def _scores(self, images: list[Any], numbers: range) -> NDArray[np.floating]:
-        return self.match(self.vocabulary_.histograms(images, numbers))
+        return self.match(self.vocabulary_.histograms(images, numbers, n_threads=self.n_threads))

@@ -1,13 +1,14 @@
 """Pyramids of visual-word counts, weighted so that their intersection is the pyramid match."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..pyramid_features import PyramidFeatures
+from ...features.sift import list_images
+from ..pyramid_features import Images, PyramidFeatures
 from .pictures import pictures
 
 
@@ -21,11 +22,13 @@ class Vocabulary:
     power: float
 
     def histograms(
-        self, images: Sequence[Any], numbers: Sequence[int] | None = None
+        self, images: Images, numbers: Sequence[int] | None = None, *, n_threads: int | None = None
     ) -> NDArray[np.float32]:
         """Return a row that sums to 1 for each image, or for each of those in `numbers`."""
-        batches = pictures(images, self.side, self.counts.n_threads, numbers)
-        rows = np.vstack([self.counts.transform(batch) for batch in batches])
+        counts = copy(self.counts).set_params(n_threads=n_threads)
+        counts.coder_ = copy(counts.coder_).set_params(n_threads=n_threads)
+        batches = pictures(list_images(images), self.side, n_threads, numbers)
+        rows = np.vstack([*map(counts.transform, batches)] or [counts.transform([])])
         weights = cell_weights(self.counts.n_levels)
         rows *= np.repeat(weights, rows.shape[1] // len(weights))
         return damp(rows, self.power)

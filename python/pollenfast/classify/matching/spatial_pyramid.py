@@ -12,7 +12,7 @@ from ..pyramid_features import PyramidFeatures
 from .base import HistogramMatcher
 from .histograms import Vocabulary, class_means
 from .intersection import intersection_kernel
-from .machines import one_against_rest
+from .machines import check_cost, one_against_rest
 from .pictures import pictures
 
 # The words are learnt from this many images, at most, which are held in memory together.
@@ -46,7 +46,8 @@ class _PyramidMatcher(HistogramMatcher):
     def learn_vocabulary(self, images: list[Any]) -> Vocabulary:
         """Return the words that `fit` would learn from these images, to share between trials."""
         check_scalar(self.n_words, "n_words", Integral, min_val=1)
-        check_scalar(self.power, "power", Real, min_val=0, max_val=1, include_boundaries="right")
+        if not (isinstance(self.power, Real) and 0 < float(self.power) <= 1):
+            raise ValueError(f"power must be above 0 and at most 1, but is {self.power!r}")
         rng = check_random_state(self.random_state)
         counts = PyramidFeatures(
             VectorQuantisationCoder(self.n_words, random_state=rng, n_threads=self.n_threads),
@@ -122,9 +123,9 @@ class SpatialPyramidClassifier(_PyramidMatcher):
         self.C = C
 
     def _fit(self, images: list[Any], y: NDArray[np.intp], classes: NDArray) -> None:
-        check_scalar(self.C, "C", Real, min_val=0, include_boundaries="neither")
+        check_cost(self.C)
         vocabulary = self.learn_vocabulary(images)
-        histograms = vocabulary.histograms(images)
+        histograms = vocabulary.histograms(images, n_threads=self.n_threads)
         gram = intersection_kernel(histograms, n_threads=self.n_threads)
         self.machines_ = one_against_rest(gram, y, self.C, self.n_threads)
         self.vocabulary_, self.histograms_, self.y_ = vocabulary, histograms, y
@@ -149,7 +150,8 @@ class ClassSummedClassifier(_PyramidMatcher):
 
     def _fit(self, images: list[Any], y: NDArray[np.intp], classes: NDArray) -> None:
         vocabulary = self.learn_vocabulary(images)
-        self.vocabulary_, self.means_ = vocabulary, class_means(vocabulary.histograms(images), y)
+        histograms = vocabulary.histograms(images, n_threads=self.n_threads)
+        self.vocabulary_, self.means_ = vocabulary, class_means(histograms, y)
 
     def match(self, rows: NDArray[np.float32]) -> NDArray[np.floating]:
         """Return `class_scores` for histograms from `vocabulary_`."""

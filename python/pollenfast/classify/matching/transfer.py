@@ -2,17 +2,16 @@
 
 from copy import copy
 from functools import partial
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .base import HistogramMatcher
 from .intersection import intersection_kernel
-from .machines import one_against_rest
+from .machines import check_cost, one_against_rest
 from .margin_learner import Matrix, fit_learner
 from .sources import (
     UNUSED,
@@ -43,7 +42,7 @@ class MarginTransferClassifier(HistogramMatcher):
         more accurate but makes the time grow with them
     C : the weight of the hinge loss in the new classes' SVMs
     random_state : seeds the random choice
-    n_threads : None uses every CPU that this process may; the source's vocabulary has its own
+    n_threads : None uses every CPU that this process may
 
     Attributes
     ----------
@@ -88,7 +87,7 @@ class MarginTransferClassifier(HistogramMatcher):
     def _fit(self, images: list[Any], y: NDArray[np.intp], classes: NDArray) -> None:
         n_sources = self._check(classes)
         source = self.source
-        rows = source.vocabulary_.histograms(images)
+        rows = source.vocabulary_.histograms(images, n_threads=self.n_threads)
         if n_sources == len(source.classes_):
             sources, known, machines = np.arange(n_sources), source.histograms_, source.machines_
         else:
@@ -134,5 +133,5 @@ class MarginTransferClassifier(HistogramMatcher):
             )
         n_sources = len(old) if self.n_sources is None else self.n_sources
         check_choice(self.choice, n_sources, len(old))
-        check_scalar(self.C, "C", Real, min_val=0, include_boundaries="neither")
+        check_cost(self.C)
         return n_sources
