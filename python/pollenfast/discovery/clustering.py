@@ -115,11 +115,11 @@ def start(half: Half, n_centres: int, rng: np.random.Generator, n_threads: int |
         image, window, rows = sample(half.pyramids, images, _SAMPLES_A_CENTRE * n_centres, rng)
         if len(rows) < _SAMPLES_A_CENTRE:
             continue
-        rows = _unit(rows - rows.mean(axis=1, keepdims=True))
+        rows = unit(rows - rows.mean(axis=1, keepdims=True))
         seed, k = int(rng.integers(2**31)), len(rows) // _SAMPLES_A_CENTRE
         centres = k_means(rows, k, n_rounds=_K_MEANS_ROUNDS, random_state=seed, n_threads=n_threads)
         nearest = nearest_atoms(rows, centres, n_threads=n_threads)[:, 0]
-        cosines = np.einsum("ij,ij->i", rows, _unit(centres.atoms)[nearest])
+        cosines = np.einsum("ij,ij->i", rows, unit(centres.atoms)[nearest])
         for centre in np.flatnonzero(np.bincount(nearest) >= _SMALLEST_START):
             scores = np.where(nearest == centre, cosines, -np.inf)
             found.append((group, *best_members(image, window[None], scores[None])))
@@ -167,6 +167,12 @@ def advance(history: list[Clusters], pool: Pool, other: Half, workers: Executor)
     return Discovery(detectors.take(alive), [past.take(alive) for past in [*history, clusters]])
 
 
+def conclude(history: list[Clusters], half: Half, pool: Pool, workers: Executor) -> Detectors:
+    """Train once more, on the latest members of both halves."""
+    both = zip(history[-2].rows(half.pyramids), history[-1].rows(half.pyramids), strict=True)
+    return train([np.concatenate(rows) for rows in both], history[-1].group, pool, workers)
+
+
 def _draw(choices: list[Indices], size: int, rng: np.random.Generator) -> list[Indices]:
     """Keep at most `size` of the entries of all the arrays, at random."""
     sizes = [len(choice) for choice in choices]
@@ -174,5 +180,5 @@ def _draw(choices: list[Indices], size: int, rng: np.random.Generator) -> list[I
     return [choice[keep] for choice, keep in zip(choices, kept, strict=True)]
 
 
-def _unit(rows: Floats) -> Floats:
+def unit(rows: Floats) -> Floats:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(rows.dtype).tiny)

@@ -17,7 +17,7 @@ from ..classify.svm import encode_labels
 from ..coding.samples import require_count
 from ..features.sift import list_images
 from . import doublets
-from .clustering import WORLD, Clusters, Half, advance, split, start
+from .clustering import WORLD, Clusters, Half, advance, conclude, split, start
 from .ranking import Ranking, rank
 from .scanning import FIRING, Box, Detectors, Floats, Indices, box_of, scan, thread_pool
 from .windows import Pyramid, describe
@@ -78,6 +78,7 @@ class DiscriminativePatches(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
     coef_, intercept_ : (n, n_features) and (n,), the detectors, best first
     purity_ : (n,), the mean of the best scores in ten images that the detector did not train on
     discriminativeness_ : (n,), from 0 to 1; 0.5 if it fires as often in the world as in its images
+        Both are measured before the last training, which is on the members of both halves.
     detector_classes_ : (n,), or None without labels
     history_ : `history_[r][k]` lists the `Member`s of detector k after r rounds. Those of round 0
         are from k-means, and their scores are cosines with the centre.
@@ -130,12 +131,13 @@ class DiscriminativePatches(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
                     raise ValueError("no patch recurs in the images; give more, or more alike")
                 self._say(f"round {done + 1} of {self.n_rounds}: {len(history[-1].group)} clusters")
             ranking = rank(found, unseen, self.n_detectors, workers)
-            self.coef_, self.intercept_ = found.detectors.take(ranking.chosen)
-            own = history[-1].group[ranking.chosen]
+            history = [past.take(ranking.chosen) for past in history]
+            self.coef_, self.intercept_ = conclude(history, unseen, unseen.pool(rng), workers)
+            own = history[-1].group
             self._fit_doublets(ranking, own, (unseen, seen), rng, workers)
         self.purity_, self.discriminativeness_ = ranking.purity, ranking.discriminativeness
         self.detector_classes_ = None if classes is None else classes[own]
-        self.history_ = [_members(past.take(ranking.chosen), pyramids) for past in history]
+        self.history_ = [_members(past, pyramids) for past in history]
         self._n_features_out = len(self.coef_) + len(self.doublets_)
         self._say(f"kept {len(self.coef_)} detectors and {len(self.doublets_)} doublets")
         return self

@@ -14,6 +14,9 @@ _N_TOP = 10
 _SAME_PLACE = 0.5
 # A detector repeats a better one if this share of its top firings are in the same places.
 _REPEATED = 0.6
+# The cost of firing in images that chosen detectors already explain. Without it, the easiest kind
+# of image takes most of the detectors.
+_CROWDING = 0.5
 
 
 class Ranking(NamedTuple):
@@ -56,24 +59,26 @@ def rank(found: Discovery, unseen: Half, n_detectors: int, workers: Executor) ->
     discovery = unseen.groups[images] != WORLD
     boxes = boxes_found(seen, pyramids)[:, discovery]
     scores = np.where(own, seen.score, -np.inf)[:, discovery]
-    order = np.argsort(-(purity + share), kind="stable")
-    chosen = choose(order, trained.group, boxes, scores, n_detectors)
+    chosen = choose(purity + share, trained.group, boxes, scores, n_detectors)
     return Ranking(chosen, purity[chosen], share[chosen], boxes[chosen], scores[chosen])
 
 
-def choose(order: Indices, groups: Indices, boxes: Floats, scores: Floats, most: int) -> Indices:
-    """The groups take turns to add their next detector in `order` that repeats no earlier one."""
-    kept: dict[int, list[int]] = {group: [] for group in groups.tolist()}
-    turn = np.full(len(order), np.inf)
-    for place, k in enumerate(order.tolist()):
-        rivals = kept[groups[k]]
-        if len(rivals) == most:
-            continue
-        top = np.argsort(-scores[k], kind="stable")[:_N_TOP]
-        top = top[np.isfinite(scores[k, top])]
-        same = overlap(boxes[k, top], boxes[np.array(rivals, np.intp)[:, None], top]) > _SAME_PLACE
-        if not (same.mean(axis=1) >= _REPEATED).any():
-            turn[place] = len(rivals)
-            rivals.append(k)
-    places = np.argsort(turn, kind="stable")[: min(most, np.isfinite(turn).sum())]
-    return order[np.sort(places)]
+def choose(merit: Floats, groups: Indices, boxes: Floats, scores: Floats, most: int) -> Indices:
+    """The groups take turns to add their best detector that repeats no earlier one; best first."""
+    top = np.argsort(-scores, axis=1, kind="stable")[:, :_N_TOP]
+    real = np.isfinite(np.take_along_axis(scores, top, axis=1))
+    top_boxes = np.take_along_axis(boxes, top[..., None], axis=1)
+    free, uses = np.ones(len(merit), bool), np.zeros(scores.shape[1])
+    turns = np.zeros(groups.max() + 1, np.intp)
+    chosen: list[int] = []
+    while free.any() and len(chosen) < most:
+        worth = merit - _CROWDING * np.log1p(uses)[top].mean(axis=1, where=real)
+        k = int(
+            np.where(free & (turns[groups] == turns[groups[free]].min()), worth, -np.inf).argmax()
+        )
+        chosen.append(k)
+        turns[groups[k]] += 1
+        uses[top[k, real[k]]] += 1
+        same = (overlap(top_boxes, boxes[k, top]) > _SAME_PLACE).mean(axis=1, where=real)
+        free &= (same < _REPEATED) | (groups != groups[k])
+    return np.array(sorted(chosen, key=lambda k: -merit[k]))
