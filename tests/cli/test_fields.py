@@ -83,6 +83,24 @@ def test_a_new_field_counts_each_grain_once_and_no_debris(run, read_rows, data, 
     assert [rows[i]["label"] for i in row] == labels
 
 
+def test_an_extended_model_keeps_its_detector_and_counts_the_new_taxon(
+    run, read_rows, trained, tmp_path
+):
+    for seed in (0, 1):
+        slide = draw_slide(SIDE, SIDE, n_grains=3, n_debris=0, n_planes=1, seed=seed)
+        Image.fromarray(slide.stack[0]).save(tmp_path / f"{seed}.png")
+        x, y, width, height = slide.boxes[list(slide.labels).index("periporate")].tolist()
+        points = [[x, y], [x + width, y + height]]
+        shapes = [{"label": "Salsola", "shape_type": "rectangle", "points": points}]
+        marks = {"imagePath": f"{seed}.png", "shapes": shapes}
+        (tmp_path / f"{seed}.json").write_text(json.dumps(marks))
+    assert run("train", tmp_path, "--extend", trained, "-o", tmp_path / "model").status == 0
+    assert load_counter(tmp_path / "model")[1].classes == ["<b>", "NA"]
+    assert run("count", tmp_path / "model", tmp_path / "1.png", "-o", tmp_path / "out").status == 0
+    counts = {row["taxon"]: row["count"] for row in read_rows(tmp_path / "out" / "counts.csv")}
+    assert [counts[name] for name in ("<b>", "NA", "Salsola")] == ["1", "1", "1"]
+
+
 @pytest.mark.parametrize("size", [(300, 200), (5, 3)])
 def test_an_empty_field_counts_zeros(run, read_rows, trained, tmp_path, size):
     Image.new("RGB", size, (225, 225, 225)).save(tmp_path / "empty.png")

@@ -72,6 +72,14 @@ def test_the_label_is_the_geometric_mean_and_a_stranger_is_unknown():
     assert answers[1] == ("birch", "birch", 0.9)  # Rejected, so the classifier has not seen it.
 
 
+def test_an_added_taxon_keeps_the_classifiers_probability():
+    found = Sightings(np.zeros((3, 4)), np.array([1, 0.2, 1]), np.tile([0.9, 0.1], (3, 1)))
+    verdicts = Verdicts(np.array([[0.3, 0.6, 0.1], [0.72, 0.2, 0.08]]), np.ones(2))
+    answers = BLANK.label(found, verdicts, ["birch", "oak", "pine"])
+    # Birch and pine share the other 0.8 as sqrt(0.9 * 0.72) : sqrt(0.1 * 0.08) = 9 : 1.
+    assert answers == [("oak", "oak", 0.6), ("birch", "birch", 0.9), ("birch", "birch", 0.72)]
+
+
 def test_coarser_pixels_are_enlarged_to_the_trained_scale():
     assert [BLANK.zoom(size) for size in (None, 0.5, 1.0, 100.0)] == [0.5, 0.5, 1.0, 4.0]
     assert BLANK.largest_at(1.0) == 50

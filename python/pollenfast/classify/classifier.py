@@ -23,6 +23,7 @@ from ..io.squares import (
     crop,
     shrink,
 )
+from .extension import extend
 from .pipeline import Pipeline, Trained
 from .prediction import predict_each
 from .recipe import PRESETS, Recipe, find_recipe
@@ -100,6 +101,23 @@ class PollenClassifier(ClassifierMixin, BaseEstimator):
         pipeline = self.pipeline()
         given = gather(pipeline, images, labels, groups, pixel_size, adapt_to)
         return self.adopt(fit_part(pipeline, given).trained)
+
+    def extend(
+        self,
+        images: Iterable[ImageLike],
+        labels: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        pixel_size: PixelSizes = None,
+    ) -> Self:
+        """Learn more classes, from as little as one image each, without the earlier images.
+
+        A label that the model has, in any letter case, adds examples to that class. The other
+        arguments are those of `fit`. After an error, the model is as it was.
+        """
+        check_is_fitted(self)
+        pipeline = self.trained_pipeline()
+        return self.adopt(extend(pipeline, self.trained_, images, labels, groups, pixel_size))
 
     def adopt(self, trained: Trained) -> Self:
         """Become the model that `Pipeline.train` has returned."""

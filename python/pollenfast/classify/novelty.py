@@ -30,6 +30,12 @@ class Novelty:
     weights: NDArray[np.float64]
     """(2,), for the two distances of `Whitening.distances`."""
     steepness: float
+    reaches: NDArray[np.float64]
+    """(n_classes, 2): the units of each class's distances; above 1 if it had few examples."""
+
+    def distances(self, X: NDArray[np.floating], y: NDArray[np.intp]) -> NDArray[np.floating]:
+        """Return the (n, 2) distances of rows to the classes `y`."""
+        return self.whitening.distances(X, y) / self.reaches[y]
 
     def familiarity(self, distances: NDArray[np.floating]) -> NDArray[np.float64]:
         """Return, from 0 to 1, how much each row resembles the training rows of its class."""
@@ -52,9 +58,11 @@ def _weights(whitening: Whitening, distances: NDArray[np.floating]) -> NDArray[n
     return np.array([whitening.matrix.shape[1], _PLAIN_WEIGHT]) / (distances.mean(axis=0) + _TINY)
 
 
-def fit_novelty(whitening: Whitening, held_out: NDArray[np.float64], share: float) -> Novelty:
+def fit_novelty(
+    whitening: Whitening, held_out: NDArray[np.float64], share: float, reaches: NDArray[np.float64]
+) -> Novelty:
     """Set the limit so that `share` of the (n, 2) held-out distances lie beyond it."""
     weights, scores = _weights(whitening, held_out), strangeness(whitening, held_out)
     median = np.median(scores)
     limit = max(np.quantile(scores, 1 - share, method="higher"), _LEAST_REACH * median)
-    return Novelty(whitening, weights / limit, float(_FALL / np.log(limit / median)))
+    return Novelty(whitening, weights / limit, float(_FALL / np.log(limit / median)), reaches)

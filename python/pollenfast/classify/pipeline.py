@@ -14,6 +14,7 @@ from .adaptation import complete, guess_classes
 from .codebook import Codebook, Resources, encode, select_codebook
 from .description import Description, describe
 from .framing import Framing
+from .memory import Examples, Memory, fingerprints, remember
 from .poses import draw_poses, is_exact
 from .recipe import Recipe
 from .svm import LinearSVM, Verdicts
@@ -29,6 +30,8 @@ class Trained:
     svm: LinearSVM
     uses_size: bool = False
     framing: Framing = field(default_factory=Framing)
+    memory: Memory | None = None
+    """What extension needs. Prediction does not use it."""
 
 
 def new_svm(recipe: Recipe) -> LinearSVM:
@@ -94,29 +97,40 @@ class Pipeline:
         The SVM also trains on its surest guesses for the rows of `unlabelled`, which need no sizes.
         """
         recipe = self.recipe
-        rows = (grains[:, None] * recipe.n_poses + np.arange(recipe.n_poses)).ravel()
-        grain = rows // recipe.n_poses
-        names, classes = np.unique(labels[grain], return_inverse=True)
+        rows = self._rows(grains)
+        names, classes = np.unique(labels[rows // recipe.n_poses], return_inverse=True)
         codebook = select_codebook(
             described, rows, classes, views, recipe, self.seed, self._resources
         )
-        pooled = encode(described, rows, codebook, recipe, self._resources)
-        group = np.unique(groups[grain], return_inverse=True)[1]
-        typical = is_exact(rows % recipe.n_poses, recipe.n_poses)
+        given = self.examples(described, codebook, grains, names, labels, groups)
         with threadpool_limits(self.n_threads, user_api="blas"):
             if unlabelled is not None:
-                everyone = np.arange(len(unlabelled))
-                extra = encode(unlabelled, everyone, codebook, recipe, self._resources)
-                sizes = unlabelled.pooled.shape[1] + np.arange(described.n_sizes)
-                guesses = guess_classes(np.delete(pooled, sizes, axis=1), classes, extra)
-                pooled = np.vstack(
-                    [pooled, complete(extra, guesses, pooled[:, sizes], classes, sizes)]
-                )
-                classes = np.append(classes, guesses.classes)
-                group = np.append(group, group.max() + 1 + guesses.rows)
-                typical = np.append(typical, np.ones(len(guesses.rows), dtype=bool))
-            svm = new_svm(recipe).fit(pooled, names[classes], group, typical)
-        return Trained(recipe, self.network.weights.sha256, codebook, svm, described.n_sizes > 0)
+                given = given.join(self._guess(unlabelled, codebook, given, described.n_sizes))
+            typical = is_exact(given.poses, recipe.n_poses)
+            svm = new_svm(recipe).fit(given.rows, names[given.classes], given.groups, typical)
+        memory = remember(given, np.zeros(len(names), dtype=bool), recipe.n_poses)
+        sha256, uses_size = self.network.weights.sha256, described.n_sizes > 0
+        return Trained(recipe, sha256, codebook, svm, uses_size, memory=memory)
+
+    def examples(
+        self,
+        described: Description,
+        codebook: Codebook,
+        grains: NDArray[np.intp],
+        names: NDArray,
+        labels: NDArray,
+        groups: NDArray,
+    ) -> Examples:
+        """Return the SVM's input for every pose of these grains; `names` are the sorted classes."""
+        rows, n_poses = self._rows(grains), self.recipe.n_poses
+        grain, pose = np.divmod(rows, n_poses)
+        return Examples(
+            encode(described, rows, codebook, self.recipe, self._resources),
+            np.searchsorted(names, labels[grain]),
+            fingerprints(described.thumbnails[grains * n_poses]).repeat(n_poses),
+            np.unique(groups[grain], return_inverse=True)[1],
+            pose,
+        )
 
     def predict_proba(
         self, trained: Trained, described: Description, rows: NDArray[np.intp]
@@ -139,6 +153,24 @@ class Pipeline:
     @property
     def _resources(self) -> Resources:
         return Resources(self.n_threads, self.network.placement.kernels)
+
+    def _rows(self, grains: NDArray[np.intp]) -> NDArray[np.intp]:
+        return (grains[:, None] * self.recipe.n_poses + np.arange(self.recipe.n_poses)).ravel()
+
+    def _guess(
+        self, unlabelled: Description, codebook: Codebook, given: Examples, n_sizes: int
+    ) -> Examples:
+        everyone = np.arange(len(unlabelled))
+        extra = encode(unlabelled, everyone, codebook, self.recipe, self._resources)
+        sizes = unlabelled.pooled.shape[1] + np.arange(n_sizes)
+        guesses = guess_classes(np.delete(given.rows, sizes, axis=1), given.classes, extra)
+        return Examples(
+            complete(extra, guesses, given.rows[:, sizes], given.classes, sizes),
+            guesses.classes,
+            fingerprints(unlabelled.thumbnails[guesses.rows]),
+            guesses.rows,
+            np.zeros_like(guesses.rows),
+        )
 
     def _pose(self, grains: Squares, views: NDArray[np.float32], n_poses: int) -> Squares:
         poses = np.concatenate([draw_poses(grain, n_poses, self.seed) for grain in grains])

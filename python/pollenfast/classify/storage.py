@@ -15,6 +15,7 @@ from ..selection.exemplars import ExemplarWeights
 from .calibration import LEAST_THRESHOLD
 from .codebook import Codebook, Standardiser
 from .framing import Framing, as_framing
+from .memory import Examples, Memory
 from .novelty import Novelty
 from .pipeline import Trained, new_svm
 from .recipe import Recipe
@@ -59,6 +60,9 @@ def store(trained: Trained, seed: int) -> StoredModel:
     if svm.novelty_ is not None:
         arrays |= {f"whitening_{name}": v for name, v in vars(svm.novelty_.whitening).items()}
         arrays["novelty"] = np.append(svm.novelty_.weights, svm.novelty_.steepness)
+        arrays["novelty_reaches"] = svm.novelty_.reaches
+    if trained.memory is not None:
+        arrays |= {f"memory_{name}": array for name, array in vars(trained.memory).items()}
     return StoredModel(settings, arrays)
 
 
@@ -97,7 +101,10 @@ def _restore(stored: StoredModel) -> Trained:
     n_pooled = (recipe.n_rings + recipe.spread) * sum(channels)
     n_sizes = uses_size * recipe.size_weight * len(DIMENSIONS)
     svm = _svm(stored, recipe, n_pooled + n_sizes + len(atoms))
-    return Trained(recipe, sha256, codebook, svm, uses_size, as_framing(stored.settings["framing"]))
+    remembers = any(name.startswith("memory_") for name in stored.arrays)
+    memory = _memory(stored, len(svm.classes_), svm.n_features_in_) if remembers else None
+    framing = as_framing(stored.settings["framing"])
+    return Trained(recipe, sha256, codebook, svm, uses_size, framing, memory)
 
 
 def _svm(stored: StoredModel, recipe: Recipe, n_features: int) -> LinearSVM:
@@ -126,9 +133,25 @@ def _novelty(stored: StoredModel, n_classes: int, n_features: int) -> Novelty:
         read_array(stored, "whitening_centres", (n_classes, n_features)),
     )
     numbers = read_array(stored, "novelty", (3,))
-    if min(whitening.spread.min(), numbers.min()) <= 0:
-        raise ValueError("the arrays whitening_spread and novelty must be positive")
-    return Novelty(whitening, numbers[:2], numbers[2].item())
+    reaches = read_array(stored, "novelty_reaches", (n_classes, 2))
+    if min(whitening.spread.min(), numbers.min(), reaches.min()) <= 0:
+        raise ValueError(
+            "the arrays whitening_spread, novelty and novelty_reaches must be positive"
+        )
+    return Novelty(whitening, numbers[:2], numbers[2].item(), reaches)
+
+
+def _memory(stored: StoredModel, n_classes: int, n_features: int) -> Memory:
+    levels = read_array(stored, "memory_levels", (None, n_features), np.uint8)
+    memory = Memory(
+        levels,
+        read_array(stored, "memory_scale", (2, n_features)),
+        read_array(stored, "memory_sources", (len(Examples._fields) - 1, len(levels)), np.int64),
+        read_array(stored, "memory_added", (n_classes,), np.bool_),
+    )
+    if memory.added.all() or set(memory.sources[0].tolist()) != set(range(n_classes)):
+        raise ValueError("the arrays memory_sources and memory_added do not match the classes")
+    return memory
 
 
 def _recipe(settings: dict[str, Any]) -> Recipe:
@@ -168,8 +191,13 @@ def read_setting(stored: StoredModel, name: str, kind: type) -> Any:
     return value
 
 
-def read_array(stored: StoredModel, name: str, shape: tuple[int | None, ...]) -> NDArray:
-    """Return a finite array of this shape, in which None stands for any length but 0."""
+def read_array(
+    stored: StoredModel, name: str, shape: tuple[int | None, ...], dtype: type | None = None
+) -> NDArray:
+    """Return an array of this shape, in which None stands for any length but 0.
+
+    Without a `dtype`, it must hold finite floating-point numbers.
+    """
     if name not in stored.arrays:
         raise ValueError(f"the array {name} is missing")
     array = stored.arrays[name]
@@ -178,6 +206,9 @@ def read_array(stored: StoredModel, name: str, shape: tuple[int | None, ...]) ->
     ):
         expected = ", ".join(str(length or "n") for length in shape)
         raise ValueError(f"the array {name} has shape {array.shape}, not ({expected})")
-    if array.dtype not in (np.float32, np.float64) or not np.isfinite(array).all():
+    if dtype is not None:
+        if array.dtype != dtype:
+            raise ValueError(f"the array {name} holds {array.dtype}, not {np.dtype(dtype)}")
+    elif array.dtype not in (np.float32, np.float64) or not np.isfinite(array).all():
         raise ValueError(f"the array {name} does not hold finite floating-point numbers")
     return array

@@ -14,6 +14,11 @@ from .calibration import Familiarity, fit_sharpness, fit_threshold, losses, prob
 from .hyperplanes import Choices, HeldOut, hold_out, margins_of, solve
 from .novelty import Novelty, fit_novelty, share_to_reject
 
+# A hyperplane from few examples fits their accidents too, so fresh rows of the class get a lower
+# margin, and lie further from its centre. For each unit of scarcity, the margin is raised by this
+# share of a held-out row's usual lead, and the two distances that are familiar grow by these.
+_HEAD_START, _EXTRA_REACH = 0.9, (8.0, 1.5)
+
 
 class Verdicts(NamedTuple):
     """What a model makes of some rows."""
@@ -76,11 +81,13 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         y: ArrayLike,
         groups: ArrayLike | None = None,
         typical: ArrayLike | None = None,
+        scarcity: ArrayLike | None = None,
     ) -> Self:
         """Train on rows X; those that share one of `groups` are held out together.
 
         `typical` marks the rows that are like those to be predicted, rather than augmented copies.
-        The probabilities are calibrated on them alone.
+        The probabilities are calibrated on them alone. `scarcity` has a value from 0 to 1 for each
+        class, of three or more, and makes up for its having fewer examples than those with 0.
         """
         choices = self._choices()
         rows, _ = validate_data(
@@ -90,6 +97,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         group = np.arange(len(classes)) if groups is None else column_or_1d(groups)
         plain = np.ones(len(classes), bool) if typical is None else column_or_1d(typical) != 0
         check_consistent_length(classes, group, plain)
+        scarce = self._scarcity(scarcity)
         # Rows that share a group and a class are one piece of evidence.
         witness = np.unique(group, return_inverse=True)[1] * len(self.classes_) + classes
 
@@ -104,13 +112,18 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         # If no class has a second group to hold out, the softened labels alone set the limit.
         margins = margins_of(rows, self.coef_, self.intercept_) if trial is None else trial.margins
         scored = np.isfinite(margins).any(axis=1)
-        if (scored & plain).any():
-            scored &= plain
+        for wanted in (plain, scarce[classes] == 0):
+            if (scored & wanted).any():
+                scored &= wanted
+        if scarce.any():
+            head_starts = _HEAD_START * _usual_lead(margins[scored]) * scarce
+            margins, self.intercept_ = margins + head_starts, self.intercept_ + head_starts
         share = 0.0 if trial is None else share_to_reject(self.reject, len(self.classes_))
         self.novelty_: Novelty | None = None
         known: Familiarity = 1.0
         if share and trial is not None and whitening is not None:
-            self.novelty_ = fit_novelty(whitening, trial.distances[scored], share)
+            reaches = 1 + np.outer(scarce, _EXTRA_REACH)
+            self.novelty_ = fit_novelty(whitening, trial.distances[scored], share, reaches)
             known = self.novelty_.familiarity(trial.distances[scored])
         n_trials = len(np.unique(witness[scored]))
         self.sharpness_ = fit_sharpness(margins[scored], classes[scored], n_trials, known)
@@ -138,7 +151,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         margins = margins_of(rows, self.coef_, self.intercept_)
         known = np.ones(len(margins))
         if self.novelty_ is not None:
-            distances = self.novelty_.whitening.distances(rows, margins.argmax(axis=1))
+            distances = self.novelty_.distances(rows, margins.argmax(axis=1))
             known = self.novelty_.familiarity(distances)
         return Verdicts(probabilities(margins, self.sharpness_, known), known)
 
@@ -158,6 +171,16 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     def _rows(self, X: ArrayLike) -> NDArray:
         check_is_fitted(self)
         return validate_data(self, X, accept_sparse=self._sparse_format(), reset=False)
+
+    def _scarcity(self, scarcity: ArrayLike | None) -> NDArray[np.float64]:
+        n = len(self.classes_)
+        values = np.zeros(n) if scarcity is None else np.asarray(scarcity, dtype=np.float64)
+        if values.shape != (n,) or not ((values >= 0) & (values <= (n > 2))).all():
+            raise ValueError(
+                f"scarcity must be from 0 to 1 for each of {n} classes, and 0 if there are two, "
+                f"got {values.tolist()}"
+            )
+        return values
 
     def _choices(self) -> Choices:
         Cs, shrinkages = (tuple(np.array(v).ravel().tolist()) for v in (self.C, self.shrinkage))
@@ -186,8 +209,13 @@ def _best(trials: list[HeldOut], y: NDArray[np.intp], witness: NDArray[np.intp])
     return trials[np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(len(sizes)))]
 
 
-def encode_labels(labels: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
-    """Return the sorted classes, of which there must be two, and each label's index among them."""
+def _usual_lead(margins: NDArray[np.float64]) -> float:
+    """Return the median gap between a row's two largest margins."""
+    return float(np.median(np.diff(np.sort(margins)[:, -2:])))
+
+
+def check_labels(labels: ArrayLike) -> NDArray:
+    """Return the labels as a vector, refusing any that names no class."""
     column = column_or_1d(labels)
     # As objects, since NumPy turns a NaN among names into the name "nan".
     for i, label in enumerate(np.asarray(labels, dtype=object).ravel()):
@@ -195,7 +223,12 @@ def encode_labels(labels: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
             raise ValueError(f"every label must name a class, but labels[{i}] is {label}")
     if column.dtype.kind != "U":  # Names are classes, however few examples each has.
         check_classification_targets(column)
-    classes, indices = np.unique(column, return_inverse=True)
+    return column
+
+
+def encode_labels(labels: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
+    """Return the sorted classes, of which there must be two, and each label's index among them."""
+    classes, indices = np.unique(check_labels(labels), return_inverse=True)
     if len(classes) < 2:
         found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "none"
         raise ValueError(f"training needs at least two classes, but the labels have {found}")

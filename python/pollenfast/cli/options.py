@@ -81,7 +81,6 @@ def add_training(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--preset",
         choices=("default", "paper"),
-        default="default",
         help="the recipe; paper is that of Kong, Punyasena and Fowlkes (2016)",
     )
     parser.add_argument(
@@ -102,7 +101,7 @@ def new_model(args: Namespace) -> "PollenClassifier":
     from ..classify.classifier import PollenClassifier
 
     return PollenClassifier(
-        preset=args.preset,
+        preset=args.preset or "default",
         backbone=args.backbone,
         coder=args.coder,
         weights=args.weights,

@@ -14,12 +14,47 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="MODEL", help="the model file to write"
     )
+    parser.add_argument(
+        "--extend",
+        type=Path,
+        metavar="MODEL",
+        help="add the taxa in LABELLED, from as little as one image each, to this trained model; "
+        "its own images are not needed",
+    )
     add_pixel_size(parser)
     add_adapt(parser)
     add_training(parser)
 
 
 def run(args: Namespace) -> int:
+    return _train(args) if args.extend is None else _extend(args)
+
+
+def _extend(args: Namespace) -> int:
+    for option in ("preset", "backbone", "coder", "adapt"):
+        if getattr(args, option) not in (None, []):
+            raise ValueError(
+                f"--{option} cannot be used with --extend, which keeps the model's own settings; "
+                "leave it out, or train a new model"
+            )
+    from ..workflows.extend import extend
+    from ..workflows.load import load_counter
+
+    model, detector = load_counter(args.extend, args.weights, args.device, args.threads)
+    model.verbose = True
+    done = extend(model, detector, args.labelled, args.output, args.pixel_size)
+    lines = [f"Added {name}, from {counted(n, 'image')}." for name, n in done.new.items()]
+    lines += [
+        f"Added {counted(n, 'image')} to {name}, which the model already had."
+        for name, n in done.known.items()
+    ]
+    lines.append(f"The model has {done.n_classes} classes.")
+    if isinstance(args.pixel_size, float) and not model.uses_size_:
+        lines.append("Grain size is not used, since the model was trained without it.")
+    return finish("\n".join([*lines, f"Model: {args.output}"]), done.skipped)
+
+
+def _train(args: Namespace) -> int:
     from ..workflows.train import train
 
     done = train(

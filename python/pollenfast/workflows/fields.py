@@ -49,6 +49,16 @@ class FieldTraining(NamedTuple):
     skipped: list[str]
 
 
+class Marked(NamedTuple):
+    """The readable fields; the grains cut from them, each with its field; and what was left out."""
+
+    examples: list[Example]
+    crops: list[Crop]
+    labels: list[str]
+    sources: list[AnnotatedField]
+    skipped: list[str]
+
+
 def fit_on_fields(
     model: PollenClassifier,
     annotated: Sequence[AnnotatedField],
@@ -71,7 +81,27 @@ def fit_on_fields(
     uses_size = find_recipe(model.preset).size_weight
     learner = _sized_for(model, np.vstack([each.boxes for each in annotated]))
 
-    examples, crops, labels, sources, skipped = [], [], [], [], []
+    examples, crops, labels, sources, skipped = read_marked(
+        learner, annotated, pixel_size, rng, bool(uses_size)
+    )
+    crops = all_or_none([each.file for each in sources], crops)
+    learner.fit(crops, labels, [each.group for each in sources], adapt_to=adapt_to)
+    model.adopt(learner.trained_)
+    detector = train_detector(
+        examples, Runtime.beside(model), seed=model.random_state, verbose=model.verbose
+    )
+    return FieldTraining(detector, len(examples), sum(len(e.labels) for e in examples), skipped)
+
+
+def read_marked(
+    model: PollenClassifier,
+    annotated: Sequence[AnnotatedField],
+    pixel_size: PixelSize,
+    rng: np.random.Generator,
+    sized: bool = True,
+) -> Marked:
+    """Read the fields, and cut out their grains for `model`, with their widths if `sized`."""
+    examples, crops, labels, sources, skipped = marked = Marked([], [], [], [], [])
     chosen = zip(annotated, _choose_crops(annotated, rng), strict=True)
     for each, rows in progress(list(chosen), description="Reading fields", enabled=model.verbose):
         try:
@@ -84,18 +114,12 @@ def fit_on_fields(
         stated = field.pixel_size if pixel_size == "metadata" else None
         size = stated if isinstance(pixel_size, str) else pixel_size
         examples.append(_example(field, each, size))
-        crops += [learner.crop(cut, size if uses_size else None) for cut in cuts]
+        crops += [model.crop(cut, size if sized else None) for cut in cuts]
         labels += [each.labels[row] for row in rows]
         sources += [each] * len(rows)
     if not examples:
         raise ValueError("no field could be read")
-    crops = all_or_none([each.file for each in sources], crops)
-    learner.fit(crops, labels, [each.group for each in sources], adapt_to=adapt_to)
-    model.adopt(learner.trained_)
-    detector = train_detector(
-        examples, Runtime.beside(model), seed=model.random_state, verbose=model.verbose
-    )
-    return FieldTraining(detector, len(examples), sum(len(e.labels) for e in examples), skipped)
+    return marked
 
 
 def store_both(model: PollenClassifier, detector: Detector) -> StoredModel:

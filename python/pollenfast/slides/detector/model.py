@@ -23,6 +23,7 @@ from ...features.weights import WeightsPath
 from ...io.labels import UNKNOWN
 from ...io.model_file import StoredModel
 from ..boxes import Boxes, Detections, centres, suppress
+from ..grains import DEBRIS
 from . import classes as probe
 from . import head
 from .head import Parameters
@@ -143,6 +144,13 @@ class Detector:
         joined[:, [list(names).index(name) for name in self.classes]] = found.probabilities
         # Both have seen the same pixels, so their product would count the evidence twice.
         joined[accepted] = np.sqrt(joined[accepted] * verdicts.probabilities)
+        if added := [i for i, name in enumerate(names) if name not in (*self.classes, DEBRIS)]:
+            # The detector has no opinion of an added taxon: it only helps to share out the rest.
+            own = verdicts.probabilities[:, added]
+            joined[:, added] = 0
+            total = np.maximum(joined[accepted].sum(axis=1), np.finfo(float).tiny)
+            joined[accepted] *= (np.maximum(1 - own.sum(axis=1), 0) / total)[:, None]
+            joined[np.flatnonzero(accepted)[:, None], added] = own
         strange = np.zeros_like(accepted)
         strange[accepted] = verdicts.familiarity < _LEAST_FAMILIARITY
         answers = choose_labels(names, joined / joined.sum(axis=1, keepdims=True), LEAST_THRESHOLD)
