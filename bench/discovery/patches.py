@@ -1,7 +1,8 @@
-"""Patches against visual words: python -m bench.discovery.patches DATA [PLOT.svg]
+"""Patches against visual words: python -m bench.discovery.patches DATA [N [PLOT.svg]]
 
 Six Caltech-101 classes, drawn by a seed, give 15 images each to discover in and 15 to score. The
-world is one image of each other class. Settings were chosen on six other classes.
+world is one image of each other class. There are N words and N detectors, by default 60. Settings
+were chosen on six other classes.
 """
 
 import sys
@@ -16,7 +17,7 @@ from bench.discovery import judging, rivals
 from pollenfast.discovery.scanning import Detectors, scan, thread_pool
 from pollenfast.discovery.windows import describe
 
-N_CLASSES, N_EACH, N_DETECTORS, N_DOUBLETS = 6, 15, 60, 15
+N_CLASSES, N_EACH = 6, 15
 # The variants run at this size.
 FEWER_DETECTORS, SMALLER_WORLD, FEWER_ROUNDS = 18, 32, 3
 LABELS = np.arange(N_CLASSES).repeat(N_EACH)
@@ -56,13 +57,14 @@ def plot(curves, precisions, path):
     figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
 
-def main(data_dir, plot_path=None):
+def main(data_dir, size=60, plot_path=None):
+    n_detectors = int(size)
     start = process_time()
-    train, test, world = load(data_dir)
+    train, test, world = load(Path(data_dir))
     print(f"describing {len(train + test + world)} images: {process_time() - start:.1f} CPU s")
     print("| features | number | purity | mAP |\n| --- | --- | --- | --- |")
     with thread_pool(None) as workers:
-        words = rivals.visual_words(train, N_DETECTORS, seed=0)
+        words = rivals.visual_words(train, n_detectors, seed=0)
         seen, unseen = words.scan(train), words.scan(test)
         purity = judging.purities(unseen.score, LABELS).mean()
         report("words, max-pooled", seen.score, unseen.score)
@@ -72,7 +74,7 @@ def main(data_dir, plot_path=None):
 
         for name, y in (("patches, no labels", None), ("patches, with labels", LABELS)):
             start = process_time()
-            model = pf.DiscriminativePatches(N_DETECTORS, n_doublets=N_DOUBLETS)
+            model = pf.DiscriminativePatches(n_detectors, n_doublets=n_detectors // 4)
             model.fit(train, y, world)
             cost, n = process_time() - start, len(model.coef_)
             seen, unseen = model.transform(train).T, model.transform(test).T
@@ -86,7 +88,7 @@ def main(data_dir, plot_path=None):
             print(f"{cost:.0f} CPU s; a detector's mean precision {precisions[name].mean():.3f}")
         print("coverage:", {name: round(float(curve[1][-1]), 3) for name, curve in curves.items()})
         if plot_path:
-            plot(curves, precisions, plot_path)
+            plot(curves, precisions, Path(plot_path))
 
         few = world[:SMALLER_WORLD], FEWER_DETECTORS, FEWER_ROUNDS
         for name, detectors in rivals.variants(train, *few, seed=0, workers=workers):
@@ -94,4 +96,4 @@ def main(data_dir, plot_path=None):
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -64,7 +64,7 @@ class Clusters(NamedTuple):
     """−inf where a cluster has no more members."""
 
     def take(self, which: Indices) -> "Clusters":
-        return self._make(part[which] for part in self)
+        return Clusters(self.group[which], self.image[which], self.window[which], self.score[which])
 
     def members(self, k: int) -> list[tuple[int, int, float]]:
         """The image, window and score of each member of cluster k."""
