@@ -62,6 +62,8 @@ void bind_convnext(py::module_& module);
 void bind_graphs(py::module_& module);
 void bind_lasso(py::module_& module);
 void bind_learning(py::module_& module);
+void bind_matching(py::module_& module);
+void bind_product(py::module_& module);
 void bind_selection(py::module_& module);
 void bind_sift(py::module_& module);
 void bind_structured(py::module_& module);

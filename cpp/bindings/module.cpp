@@ -1,11 +1,6 @@
 #include "arrays.hpp"
 #include "checks.hpp"
 
-namespace pollenfast::bindings {
-void bind_matching(py::module_& module);
-void bind_product(py::module_& module);
-}  // namespace pollenfast::bindings
-
 PYBIND11_MODULE(_core, module) {
   using namespace pollenfast;
   module.doc() = "The C++ kernels. Call them through pollenfast's public functions.";
