@@ -67,10 +67,10 @@ def dense_sift(
 
     given = list_images(images)
     if all(isinstance(image, np.ndarray) and image.ndim == 2 for image in given):
-        grey = list(map(_grey, range(len(given)), given))
+        grey = list(map(to_grey, range(len(given)), given))
     else:
         with ThreadPoolExecutor(n_threads or _core.available_threads()) as workers:
-            grey = list(workers.map(_grey, range(len(given)), given))
+            grey = list(workers.map(to_grey, range(len(given)), given))
     features, positions, grids = _core.dense_sift(grey, *options)
     image_index = np.repeat(np.arange(len(grids), dtype=np.int64), grids.prod(axis=1))
     return SiftDescriptors(features, positions, image_index, grids)
@@ -91,7 +91,7 @@ def _is_one(images: NDArray[Any]) -> bool:
     return images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4)
 
 
-def _grey(number: int, image: Any) -> NDArray[Any]:
+def to_grey(number: int, image: Any) -> NDArray[Any]:
     name = f"images[{number}]"
     if not (isinstance(image, np.ndarray) and image.ndim > 1 and image.shape[2:] in ((), (3,))):
         from ..io.images import as_rgb, read_image  # Plain arrays need no image library.

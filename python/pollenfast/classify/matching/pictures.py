@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from sklearn.utils import check_scalar
 
 from ... import _core
-from ...features.sift import _grey
+from ...features.sift import to_grey
 
 Picture = NDArray[np.float32]
 
@@ -38,7 +38,7 @@ def pictures(
 
 def _picture(number: int, image: Any, side: int) -> Picture:
     with np.errstate(over="ignore"):  # The check names the infinities that this makes.
-        grey = np.asarray(_grey(number, image), np.float32)
+        grey = np.asarray(to_grey(number, image), np.float32)
     if grey.size == 0:
         raise ValueError(f"images[{number}] has no pixels: its shape is {grey.shape}")
     _core.require_finite(f"images[{number}]", grey, 0, False)
