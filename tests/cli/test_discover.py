@@ -72,6 +72,15 @@ def test_each_class_gets_its_own_detectors_and_its_name_stays_text(run, folders)
     assert model.detector_classes_[best].tolist() == [RING, CROSS]
 
 
+def test_one_class_is_enough_beside_a_world(run, folders):
+    (folders / "shapes" / CROSS).rename(folders / "crosses")
+    words = "shapes", "--per-class", "--world", "crosses", "--detectors", 2
+    assert run("discover", *words, "-o", "out").status == 0
+    assert set(pf.load_patches("out/detectors.model").detector_classes_) == {RING}
+    with pytest.raises(ValueError, match="only one class, 'a'; add another, or give world"):
+        pf.DiscriminativePatches().fit([np.eye(9)] * 2, ["a", "a"])
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from ..classify.svm import encode_labels
+from ..classify.svm import check_labels
 from ..coding.samples import require_count
 from ..features.sift import list_images
 from . import doublets
@@ -205,11 +205,15 @@ def _groups(n_images: int, y: ArrayLike | None, n_world: int) -> tuple[Any, Indi
     """The classes, if any, and the group of each image, followed by those of the world."""
     if not n_images:
         raise ValueError("images is empty")
-    classes, groups = (None, np.zeros(n_images, np.intp)) if y is None else encode_labels(y)
+    classes, groups = None, np.zeros(n_images, np.intp)
+    if y is not None:
+        classes, groups = np.unique(check_labels(y), return_inverse=True)
     if len(groups) != n_images:
         raise ValueError(f"y has {len(groups)} labels, but there are {n_images} images")
     if classes is None and not n_world:
         raise ValueError("give world, the images to tell these from, or y, the class of each")
+    if classes is not None and len(classes) == 1 and not n_world:
+        raise ValueError(f"y has only one class, {classes.item()!r}; add another, or give world")
     counts = np.bincount(groups)
     if counts.min() < 2 or n_world == 1:
         name = "images" if classes is None else f"class {classes.tolist()[counts.argmin()]!r}"
