@@ -1,7 +1,7 @@
 """Patches against visual words: python -m bench.discovery.patches DATA [N [PLOT.svg]]
 
 Six Caltech-101 classes, drawn by a seed, give 15 images each to discover in and 15 to score. The
-world is one image of each other class. There are N words and N detectors, by default 60. Settings
+world is one image of each other class. There are N words and N detectors, by default 120. Settings
 were chosen on six other classes.
 """
 
@@ -57,7 +57,7 @@ def plot(curves, precisions, path):
     figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
 
-def main(data_dir, size=60, plot_path=None):
+def main(data_dir, size=120, plot_path=None):
     n_detectors = int(size)
     start = process_time()
     train, test, world = load(Path(data_dir))
