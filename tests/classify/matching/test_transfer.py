@@ -85,7 +85,7 @@ def test_a_grid_search_keeps_the_source_fitted_and_unchanged(source, gratings):
 
 def test_bad_settings_are_named(source, gratings):
     examples = gratings(NEW, 1)
-    for settings in [{"n_sources": 1}, {"n_sources": 7}, {"choice": "best"}, {"C": 0}]:
+    for settings in [*({"n_sources": n} for n in (1, 2, 7)), {"choice": "best"}, {"C": 0}]:
         with pytest.raises(ValueError, match=next(iter(settings))):
             pf.MarginTransferClassifier(source, **settings).fit(*examples)
     with pytest.raises(ValueError, match="45 is both in y and in the source"):

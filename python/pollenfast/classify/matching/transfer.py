@@ -133,5 +133,10 @@ class MarginTransferClassifier(HistogramMatcher):
             )
         n_sources = len(old) if self.n_sources is None else self.n_sources
         check_choice(self.choice, n_sources, len(old))
+        if n_sources == 2 < len(classes) and not self.match_scores:
+            raise ValueError(
+                f"n_sources is 2, whose one margin cannot tell {len(classes)} classes apart; "
+                "use more sources, or match_scores=True"
+            )
         check_cost(self.C)
         return n_sources
