@@ -22,9 +22,6 @@ with requires("lab"):
 DIAMETERS = (20.0, 400.0)
 """In pixels: grains of 10 to 100 µm, at 0.25 to 0.5 µm a pixel."""
 
-MARGIN = 0.02
-"""For `cut_out`: what makes a candidate's crop most like the crops that models are trained on."""
-
 # The picture is reduced until the smallest grain is about this many pixels across.
 _SMALLEST_SIDE = 8
 # The ground is read from a square this many times the largest grain, which fills a third of it.
